@@ -1,0 +1,1 @@
+"""Interpreting a fit: arrays in, DataFrames out."""

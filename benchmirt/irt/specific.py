@@ -1,0 +1,65 @@
+"""The second stage: what each benchmark measures alone, fitted given the first."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from benchmirt.arrays import Array
+from benchmirt.irt.logits import make_panels
+from benchmirt.irt.priors import SPECIFIC_SD_RATE, SPECIFIC_SD_SHAPE
+from benchmirt.irt.problem import Problem
+from benchmirt.irt.state import State, to_posterior
+from benchmirt.posterior import SOFTENING, Posterior
+
+SD_GRID = np.geomspace(0.005, 10, 120)
+TOLERANCE = 1e-4  # Nats per score that the last step gained; Newton's next would gain about its square.
+MAX_ROUNDS = 30
+MAX_STEP = 1.5
+
+
+def with_specific_terms(problem: Problem, state: State) -> Posterior:
+    """The whole posterior. The textbook specs have no specific term."""
+    posterior = to_posterior(problem, state)
+    if problem.design.textbook:
+        return posterior
+    mean = variance = np.zeros(posterior.specific.T.shape)
+    for _ in range(MAX_ROUNDS):
+        gradient, precision = _sites(problem, state, mean, variance)
+        natural = gradient + precision * mean
+        sd = _best_sd(natural, precision)
+        variance = 1 / (precision + sd[:, None] ** -2.0)
+        step = (variance * natural - mean).clip(-MAX_STEP, MAX_STEP)
+        mean = mean + step
+        if (step**2 / variance).sum() / 2 < TOLERANCE * problem.responses.n_scores:
+            break
+    return replace(posterior, specific=mean.T, specific_var=variance.T, specific_sd=sd)
+
+
+def _sites(problem: Problem, state: State, mean: Array, variance: Array) -> tuple[Array, Array]:
+    """The cells' gradient and precision for each specific term, (benchmarks, models)."""
+    panels = make_panels(problem, state)
+    offsets = problem.tensor(np.stack([mean, SOFTENING * variance]))
+    sums = torch.zeros_like(offsets)
+    for tile in problem.tiles:
+        rows = problem.panels[tile.panel]
+        item = problem.in_force(state.item[:, tile.items], state.item_cov[..., tile.items], tile.items)
+        logits = panels[tile.panel].logits(*item)
+        for cells, offset in zip(logits, offsets[:, tile.benchmarks][..., rows], strict=True):
+            cells.addmm_(tile.membership.T, offset)
+        terms = tile.expect(*logits, state.shape_for(tile))
+        found = torch.stack([tile.membership @ terms.gradient, tile.membership @ terms.curvature])
+        sums[:, tile.benchmarks].index_add_(2, rows, found)
+    gradient, precision = sums.double().cpu().numpy()
+    return gradient, precision.clip(min=0)
+
+
+def _best_sd(natural: Array, precision: Array) -> Array:
+    """Each benchmark's sd at the top of its posterior, with the terms integrated out."""
+    prior = (SPECIFIC_SD_SHAPE - 1) * np.log(SD_GRID) - SPECIFIC_SD_RATE * SD_GRID
+    best = []
+    for pull, information in zip(natural, precision, strict=True):
+        widening = 1 + SD_GRID[:, None] ** 2 * information
+        evidence = 0.5 * (SD_GRID[:, None] ** 2 * pull**2 / widening - np.log(widening)).sum(1)
+        best.append(SD_GRID[np.argmax(evidence + prior)])
+    return np.array(best)

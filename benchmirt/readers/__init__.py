@@ -1,0 +1,1 @@
+"""One module per input format; each yields the same pieces of the response table."""

@@ -1,0 +1,1 @@
+"""The response table in memory: scales, metadata, checks and simulation."""

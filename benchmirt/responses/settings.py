@@ -1,0 +1,59 @@
+"""What users say about their input, from options or a study file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from benchmirt.errors import InputError
+
+ALL = "*"
+LAYOUTS = ("long", "models-in-rows", "models-in-columns")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The mappings go from a benchmark's name, or a glob, to a value."""
+
+    metric: Mapping[str, str] = field(default_factory=dict)
+    filter: Mapping[str, str] = field(default_factory=dict)
+    judge: Mapping[str, str] = field(default_factory=dict)
+    scale: Mapping[str, str] = field(default_factory=dict)
+    likelihood: Mapping[str, str] = field(default_factory=dict)
+    claims: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    lower_is_better: tuple[str, ...] = ()
+    exclude_model: tuple[str, ...] = ()
+    exclude_benchmark: tuple[str, ...] = ()
+    item_info: tuple[Path, ...] = ()
+    model_info: tuple[Path, ...] = ()
+    layout: str | None = None
+    errors: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, *LAYOUTS):
+            raise InputError(f"--layout {self.layout} is unknown. Choose from {', '.join(LAYOUTS)}.")
+        if self.errors not in (None, "missing", "wrong"):
+            raise InputError(f"--errors {self.errors} is unknown. Choose missing or wrong.")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def lookup(values: Mapping[str, str], name: str) -> str:
+    """The value for a benchmark: by its own name, else the last glob that matches, else the one for all."""
+    if name in values:
+        return values[name]
+    found = [value for pattern, value in values.items() if pattern != ALL and fnmatchcase(name, pattern)]
+    return found[-1] if found else values.get(ALL, "")
+
+
+def parse_bounds(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        low = high = 0.0
+    if not 0 < high - low < float("inf"):
+        raise InputError(f"--scale {text} is not a range. Write LOW:HIGH with LOW below HIGH, as in 1:10.")
+    return low, high
