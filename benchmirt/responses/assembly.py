@@ -93,11 +93,17 @@ def _exclude(pieces: list[Piece], settings: Settings, notes: list[str]) -> None:
 
 
 def _refuse_ambiguous_files(pieces: list[Piece]) -> None:
-    for one, other in combinations([piece for piece in pieces if not piece.named], 2):
-        apart = one.benchmark != other.benchmark and not one.models.isin(other.models).any()
-        if apart and one.items.isin(other.items).any():
+    unnamed: dict[str, list[Piece]] = {}
+    for piece in pieces:
+        if not piece.named:
+            unnamed.setdefault(piece.benchmark, []).append(piece)
+    if len(unnamed) < 2:
+        return
+    files = [(g[0].origin, union([p.models for p in g]), union([p.items for p in g])) for g in unnamed.values()]
+    for (one, models, items), (other, other_models, other_items) in combinations(files, 2):
+        if not models.isin(other_models).any() and items.isin(other_items).any():
             raise InputError(
-                f"{one.origin} and {other.origin} share item ids but no model, and neither names its benchmark: they "
+                f"{one} and {other} share item ids but no model, and neither names its benchmark: they "
                 "may be one benchmark or two. Add a `benchmark` column, or name the benchmark in a study file."
             )
 

@@ -1,0 +1,113 @@
+"""Opening input files within stated limits, and telling what they hold from their first bytes."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from benchmirt.errors import InputError
+
+MAX_RECORD = 2**27  # Characters in one JSON record; a million-token transcript has about 4 million.
+MAX_EXPANSION = 500  # Logs and tables shrink 5 to 100 times; only padding shrinks more.
+FREE_EXPANSION = 2**26  # Bytes that any compressed file may expand to.
+HEAD = 2**18
+MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class NotResultsError(InputError):
+    """The file holds no per-item scores. Inside a folder it is skipped, with this reason."""
+
+
+def check_expansion(origin: object, packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{origin}: expands to more than {MAX_EXPANSION} times its size, which no real results do. "
+            "Check where it came from; if it is sound, unpack it first."
+        )
+
+
+class Bounded(io.RawIOBase):
+    """A decompressing stream that stops at the expansion limit."""
+
+    def __init__(self, stream: Any, origin: object, packed: int) -> None:
+        self.stream, self.origin, self.packed, self.unpacked = stream, origin, packed, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self.stream.read(len(buffer))
+        self.unpacked += len(chunk)
+        check_expansion(self.origin, self.packed, self.unpacked)
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's content, unpacked if it is gzipped."""
+    try:
+        with path.open("rb") as file:
+            zipped = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            yield io.BufferedReader(Bounded(gzip.GzipFile(fileobj=file), path, path.stat().st_size), HEAD) if zipped else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: the gzip data is damaged ({error}). Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path and its permissions.") from None
+
+
+def encoding_of(head: bytes) -> str:
+    for mark, name in MARKS.items():
+        if head.startswith(mark):
+            return name
+    even, odd = head[0:400:2], head[1:400:2]
+    if odd.count(0) > len(odd) / 2 and even.count(0) < len(even) / 10:
+        return "utf-16-le"
+    if even.count(0) > len(even) / 2 and odd.count(0) < len(odd) / 10:
+        return "utf-16-be"
+    return "utf-8-sig"
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A file's kind (`zip`, `parquet`, `json`, `text` or `binary`), and the JSON keys near its start, at any depth."""
+
+    path: Path
+    kind: str
+    encoding: str = ""
+    keys: frozenset[str] = frozenset()
+
+    def has(self, *keys: str) -> bool:
+        return self.keys.issuperset(keys)
+
+    @property
+    def stem(self) -> str:
+        return Path(self.path.name.removesuffix(".gz")).stem
+
+
+def probe(path: Path) -> Probe:
+    with open_bytes(path) as file:
+        head = file.read(HEAD)
+    if head.startswith(b"PK\x03\x04"):
+        return Probe(path, "zip")
+    if head.startswith(b"PAR1"):
+        return Probe(path, "parquet")
+    encoding = encoding_of(head)
+    text = head.decode(encoding, errors="replace")
+    if "\0" in text:
+        return Probe(path, "binary")
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
+        return Probe(path, "json", encoding, frozenset(re.findall(r'"([\w-]{1,40})"\s*:', text)))
+    return Probe(path, "text", encoding)
