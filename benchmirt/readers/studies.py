@@ -1,0 +1,120 @@
+"""Study files: sources and settings in TOML."""
+
+import glob
+import logging
+import os
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from benchmirt.errors import InputError
+from benchmirt.responses.settings import ALL, Settings
+from benchmirt.toml_files import read_toml
+
+TIMEOUT = 60
+PER_BENCHMARK = ("claims", "metric", "filter", "judge", "scale", "likelihood")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder, with what a study says about it."""
+
+    path: Path
+    benchmark: str = ""
+    layout: str | None = None
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Source(_Table):
+    path: str = ""
+    url: str = Field("", pattern=r"^https?://")
+    sha256: str = Field("", pattern=r"^[0-9a-fA-F]{64}$")
+    benchmark: str = ""
+    layout: Literal["long", "models-in-rows", "models-in-columns"] | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.path) == bool(self.url) or bool(self.url) != bool(self.sha256):
+            raise ValueError("give either `path`, or `url` with its `sha256`")
+        return self
+
+
+class _Benchmark(_Table):
+    claims: str = ""
+    metric: str = ""
+    filter: str = ""
+    judge: str = ""
+    scale: str = ""
+    likelihood: str = ""
+    lower_is_better: bool = False
+
+
+class _Study(_Table):
+    sources: list[_Source] = Field(min_length=1)
+    benchmarks: dict[str, _Benchmark] = {}
+    aliases: dict[str, str] = {}
+    exclude_model: list[str] = []
+    exclude_benchmark: list[str] = []
+    item_info: list[str] = []
+    model_info: list[str] = []
+    errors: Literal["missing", "wrong"] | None = None
+
+
+def read_study(path: Path, given: Settings) -> tuple[list[Source], Settings]:
+    """The study's sources, and its settings beneath those already `given`."""
+    study = read_toml(path, _Study, "docs/input.md")
+    sources = [Source(found, entry.benchmark, entry.layout) for entry in study.sources for found in _locate(entry, path)]
+    own: dict[str, Any] = {
+        key: {name: getattr(entry, key) for name, entry in study.benchmarks.items() if getattr(entry, key)}
+        for key in PER_BENCHMARK
+    }
+    own |= {key: tuple(path.parent / name for name in getattr(study, key)) for key in ("item_info", "model_info")}
+    own |= {key: tuple(getattr(study, key)) for key in ("exclude_model", "exclude_benchmark")}
+    own["lower_is_better"] = tuple(name for name, entry in study.benchmarks.items() if entry.lower_is_better)
+    own["aliases"] = study.aliases
+    merged = {}
+    for key in own.keys() & {field.name for field in fields(Settings)}:
+        first = getattr(given, key)
+        merged[key] = own[key] + first if isinstance(first, tuple) else first if ALL in first else {**own[key], **first}
+    return sources, replace(given, errors=given.errors or study.errors, **merged)
+
+
+def _locate(entry: _Source, study: Path) -> list[Path]:
+    if entry.url:
+        return [_download(entry, study)]
+    path = study.parent / Path(entry.path).expanduser()
+    if path.exists():
+        return [path]
+    pattern = str(Path(glob.escape(str(study.parent))) / Path(entry.path).expanduser())
+    found = sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207  Path.glob takes no absolute pattern.
+    if not found:
+        raise InputError(f"{study}: no file matches `{entry.path}`. Paths start from the study file's folder.")
+    return found
+
+
+def _download(entry: _Source, study: Path) -> Path:
+    import pooch
+
+    digest = entry.sha256.lower()
+    folder = Path(os.environ.get("BENCHMIRT_CACHE") or pooch.os_cache("benchmirt")) / digest
+    name = Path(unquote(urlsplit(entry.url).path)).name.lstrip(".") or "download"
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        return Path(pooch.retrieve(entry.url, f"sha256:{digest}", name, folder, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)))
+    except OSError as error:
+        raise InputError(f"{study}: could not fetch {entry.url} ({error}). Download it, and give its `path`.") from None
+    except ValueError:
+        raise InputError(
+            f"{study}: {entry.url} does not have the stated sha256, so it was not kept. If the change is expected, "
+            "update `sha256`."
+        ) from None
+    finally:
+        logger.setLevel(level)
