@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchmirt.arrays import Array, sigmoid
+from benchmirt.arrays import Array, covariance, sigmoid
 
 # E[softplus(x)] is close to s * softplus(mean / s) for a normal x, with s = sqrt(1 + SOFTENING * variance).
 SOFTENING = 0.368
@@ -94,6 +94,10 @@ class Posterior:
     @property
     def slope(self) -> Array:
         return self.item[:, :-1]
+
+    def ability_spread(self, weights: Array | None = None) -> Array:
+        """The covariance of true abilities among the models: that of their means, plus what is unsure of each."""
+        return np.asarray(covariance(self.ability, weights) + np.average(self.ability_cov, 0, weights))
 
     def on_axes(self, axes: Axes) -> "Posterior":
         carry = axes.item_matrix()

@@ -15,7 +15,7 @@ from benchmirt.responses.table import Responses
 from benchmirt.specs import Design
 
 # A tile's few working arrays should stay in a CPU's cache; a GPU wants few, large operations.
-TILE_CELLS = {"cpu": 2**17, "other": 2**24}
+TILE_CELLS = {"cpu": 2**19, "other": 2**24}
 MIN_TILE_ITEMS = 48  # Keeps the sums per model small beside the cells when there are thousands of models.
 
 
@@ -82,24 +82,31 @@ class Problem:
         if self.free is None:
             return mean, cov
         free = self.free[:, items]
-        fixed = 1 - free if self.design.structure == "rasch" else 0
-        return mean * free + fixed, cov * free[:, None] * free
+        return self.means_in_force(mean, items), cov * free[:, None] * free
+
+    def means_in_force(self, mean: Tensor, items: slice = slice(None)) -> Tensor:
+        if self.free is None:
+            return mean
+        free = self.free[:, items]
+        return mean * free + (1 - free if self.design.structure == "rasch" else 0)
 
     def with_dims(self, n_dims: int) -> "Problem":
         return replace(self, design=self.design.exploratory(n_dims))
 
-    def reweighted(self, items: Array | None = None, models: Array | None = None) -> "Problem":
-        """The same scores, with each item or model counted so many times."""
-        return replace(
-            self,
-            item_weight=self.item_weight if items is None else self.item_weight * self.tensor(items),
-            model_weight=self.model_weight if models is None else self.tensor(models),
-        )
+    def with_model_counts(self, counts: Array) -> "Problem":
+        """The same scores, with each model counted so many times."""
+        return replace(self, model_weight=self.tensor(counts))
 
 
-def build_problem(responses: Responses, design: Design, device: str | torch.device = "cpu") -> Problem:
+def likelihoods_for(responses: Responses, design: Design) -> tuple[Likelihood, ...]:
+    return tuple(likelihood_for(block, floor) for block, floor in zip(responses.blocks, design.floors, strict=True))
+
+
+def build_problem(
+    responses: Responses, design: Design, device: str | torch.device = "cpu", likelihoods: tuple[Likelihood, ...] = ()
+) -> Problem:
     device = torch.device(device)
-    likelihoods = tuple(likelihood_for(b, floor) for b, floor in zip(responses.blocks, design.floors, strict=True))
+    likelihoods = likelihoods or likelihoods_for(responses, design)
     panel_of: dict[bytes, int] = {}
     panels = []
     for block in responses.blocks:

@@ -1,4 +1,4 @@
-"""The second stage: what each benchmark measures alone, fitted given the first."""
+"""Fits `model.SpecificModel`, what each benchmark measures alone, by natural-gradient steps."""
 
 from dataclasses import replace
 

@@ -47,7 +47,7 @@ def thinned(problem: Problem, n_items: int) -> Problem:
     sizes = [len(block.items) for block in problem.responses.blocks]
     weights = problem.design.weights * ratio(sizes, [len(positions) for positions in keep], 1.0)
     design = replace(problem.design, weights=weights / weights.max())
-    return build_problem(problem.responses.take_items(keep), design, problem.device)
+    return build_problem(problem.responses.take_items(keep), design, problem.device, problem.likelihoods)
 
 
 def _residuals(problem: Problem) -> list[Array]:

@@ -1,0 +1,103 @@
+"""Readable axes: oblique geomin, with order and sign fixed by rule."""
+
+import numpy as np
+
+from benchmirt.arrays import Array, evenly_spaced, matrix_power
+from benchmirt.posterior import Axes, Posterior
+from benchmirt.responses.parts import Part, divide, natural_parts, part_means
+from benchmirt.responses.table import Responses
+from benchmirt.specs import Design
+
+LOGISTIC_VARIANCE = np.pi**2 / 3
+GEOMIN_EPSILON = 0.01  # The usual value: it keeps the criterion smooth at a zero loading.
+N_STARTS = 12
+MAX_STEPS = 500
+TOLERANCE = 1e-5
+MAX_ITEM_ROWS = 1000
+
+
+def standardised(slopes: Array, correlation: Array) -> Array:
+    """Slopes (rows, dims) as loadings on an item's latent response, whose variance is 1."""
+    return np.asarray(slopes / np.sqrt(((slopes @ correlation) * slopes).sum(1) + LOGISTIC_VARIANCE)[:, None])
+
+
+def _geomin(loadings: Array, turn: Array) -> tuple[float, Array]:
+    """The criterion, and its gradient in `turn`, whose unit columns are the new axes."""
+    inverse = np.linalg.inv(turn)
+    pattern = loadings @ inverse.T
+    squares = pattern**2 + GEOMIN_EPSILON
+    rows = np.exp(np.log(squares).mean(1))
+    slope = 2 / pattern.size * pattern / squares * rows[:, None]
+    return float(rows.mean()), -(pattern.T @ slope @ inverse).T
+
+
+def geomin(loadings: Array, turn: Array) -> tuple[float, Array]:
+    """The nearest minimum from `turn`, by Jennrich's gradient projection."""
+    value, gradient = _geomin(loadings, turn)
+    rate = 1.0
+    for _ in range(MAX_STEPS):
+        along = gradient - turn * (turn * gradient).sum(0)
+        size = float((along**2).sum())
+        if size < TOLERANCE**2:
+            break
+        rate *= 2
+        for _ in range(20):
+            trial = turn - rate * along
+            trial /= np.linalg.norm(trial, axis=0)
+            trial_value, trial_gradient = _geomin(loadings, trial)
+            if value - trial_value > 0.5 * size * rate:
+                break
+            rate /= 2
+        turn, value, gradient = trial, trial_value, trial_gradient
+    return value, turn
+
+
+def rotation_parts(responses: Responses, n_dims: int) -> list[Part]:
+    """Whose mean slopes the axes follow: benchmarks', categories', or none when those are too few."""
+    parts = natural_parts(responses, n_dims + 2)
+    return parts if len(parts) >= n_dims + 2 else []
+
+
+def _rows(slope: Array, parts: list[Part]) -> Array:
+    return part_means(slope, parts) if parts else slope[evenly_spaced(len(slope), MAX_ITEM_ROWS)]
+
+
+def variance_shares(posterior: Posterior, responses: Responses) -> Array:
+    """Each dimension's share of the variance between models' logits, averaged over benchmarks."""
+    explained = part_means((posterior.slope @ posterior.ability_spread()) * posterior.slope, divide(responses))
+    total = explained.sum(1) + posterior.specific_sd**2
+    return np.asarray(np.average(explained / np.maximum(total, 1e-12)[:, None], 0, responses.judge_shares))
+
+
+def unit_axes(posterior: Posterior, weights: Array | None = None) -> Axes:
+    """Mean 0 and variance 1, without turning."""
+    return Axes(np.average(posterior.ability, 0, weights), np.diag(posterior.ability_spread(weights).diagonal() ** -0.5))
+
+
+def choose_axes(posterior: Posterior, responses: Responses, design: Design) -> Axes:
+    axes, n_dims = unit_axes(posterior), posterior.n_dims
+    parts = rotation_parts(responses, n_dims)
+    if design.structure == "exploratory" and n_dims > 1:
+        whiten = matrix_power(posterior.ability_spread(), -0.5)
+        loadings = standardised(_rows(posterior.slope @ np.linalg.inv(whiten), parts), np.eye(n_dims))
+        principal = np.linalg.svd(loadings, full_matrices=False)[2].T
+        if principal.shape[1] < n_dims:
+            principal = np.eye(n_dims)
+        rng = np.random.default_rng(0)
+        starts = [principal @ np.linalg.qr(rng.normal(size=(n_dims, n_dims)))[0] for _ in range(N_STARTS)]
+        axes = Axes(axes.centre, min((geomin(loadings, start) for start in starts), key=lambda found: found[0])[1].T @ whiten)
+    turned = posterior.on_axes(axes)
+    loadings = standardised(part_means(turned.slope, parts or divide(responses)), turned.ability_spread())
+    signs = np.where((loadings * np.abs(loadings)).sum(0) < 0, -1.0, 1.0)
+    order = np.argsort(-variance_shares(turned, responses), kind="stable")
+    return Axes(axes.centre, (signs[:, None] * axes.matrix)[order])
+
+
+def matching_axes(refit: Posterior, parts: list[Part], rotates: bool, weights: Array | None = None) -> Axes:
+    """For a refit that lies close to the reported axes: the axes that the same rule would give it there."""
+    axes = unit_axes(refit, weights)
+    if not rotates or refit.n_dims == 1:
+        return axes
+    root = matrix_power(refit.ability_spread(weights), 0.5)
+    loadings = standardised(_rows(refit.slope, parts) @ root, np.eye(refit.n_dims))
+    return Axes(axes.centre, geomin(loadings, root @ axes.matrix)[1].T @ np.linalg.inv(root))

@@ -1,0 +1,76 @@
+"""Small estimators that several analyses share."""
+
+import numpy as np
+import pandas as pd
+
+from benchmirt.arrays import Array, ratio
+
+MIN_PAIRS = 5  # A correlation of fewer models says nothing.
+MAD_TO_SD = 1.4826
+BISQUARE = 4.685  # Tukey's constant, for 95% efficiency on normal errors.
+
+
+def correlations(one: Array, others: Array, weights: Array | None = None) -> Array:
+    """Of `one` (models,) with `others` (models, n), where both are known: (n,), or (draws, n) given `weights`."""
+    counts = np.ones(len(one)) if weights is None else weights.astype(float)
+    known = ~np.isnan(others) & ~np.isnan(one)[:, None]
+    x, y = np.where(known, one[:, None], 0), np.where(known, others, 0)
+    n, mean_x, mean_y, xx, yy, xy = (counts @ values for values in (known.astype(float), x, y, x * x, y * y, x * y))
+    spread_x, spread_y = n * xx - mean_x**2, n * yy - mean_y**2
+    varies = (spread_x > 1e-10 * n * xx) & (spread_y > 1e-10 * n * yy) & (known.sum(0) >= MIN_PAIRS)
+    return ratio(n * xy - mean_x * mean_y, np.sqrt(np.where(varies, spread_x * spread_y, 0))).clip(-1, 1)
+
+
+def spearman(one: Array, other: Array) -> float:
+    both = ~np.isnan(one) & ~np.isnan(other)
+    ranks = pd.DataFrame({"one": one[both], "other": other[both]}).rank().to_numpy()
+    return float(correlations(ranks[:, 0], ranks[:, 1:])[0])
+
+
+def correlation_interval(estimate: Array, draws: Array, n_models: Array | int, z: float) -> tuple[Array, Array]:
+    """On Fisher's scale, from bootstrap `draws`, but never narrower than normal theory gives."""
+    spread = pd.DataFrame(np.arctanh(draws.clip(-0.9999, 0.9999))).std().to_numpy()
+    sd = np.fmax(spread, np.maximum(n_models - 3, 0.1) ** -0.5)
+    centre = np.arctanh(estimate.clip(-0.9999, 0.9999))
+    return np.tanh(centre - z * sd), np.tanh(centre + z * sd)
+
+
+def weighted_fit(design: Array, target: Array, weights: Array) -> Array:
+    root = np.sqrt(weights)
+    return np.asarray(np.linalg.lstsq(design * root[:, None], target * root, rcond=None)[0])
+
+
+def robust_fit(design: Array, target: Array, noise: Array | float = 0.0) -> tuple[Array, Array, float]:
+    """Residuals, final weights and residual scale of a regression that outliers do not pull.
+
+    `noise` is each target's sampling variance, which adds to the scale.
+    """
+    weights = np.ones(len(target))
+    for step in range(20):
+        residuals = target - design @ weighted_fit(design, target, weights)
+        freedom = len(target) / max(len(target) - design.shape[1], 1)
+        scale = MAD_TO_SD * float(np.median(np.abs(residuals))) * freedom + 1e-9
+        z = np.abs(residuals) / np.sqrt(scale**2 + noise)
+        weights = 1 / np.maximum(z, 1) if step < 10 else (1 - np.minimum(z / BISQUARE, 1) ** 2) ** 2
+    return residuals, weights, scale
+
+
+def explained_share(predictors: Array, targets: Array) -> Array:
+    """Adjusted R² of each column of `targets` (models, n), on the models that have it. NaN if they are too few."""
+    shares = []
+    for target in targets.T:
+        known = ~np.isnan(target)
+        design, values = np.column_stack([np.ones(known.sum()), predictors[known]]), target[known]
+        if len(values) < design.shape[1] + 2 or values.var() < 1e-12:
+            shares.append(np.nan)
+            continue
+        residuals = values - design @ np.linalg.lstsq(design, values, rcond=None)[0]
+        shares.append(1 - residuals.var() / values.var() * (len(values) - 1) / (len(values) - design.shape[1]))
+    return np.array(shares)
+
+
+def cluster_sums(values: Array, clusters: Array) -> Array:
+    """Sums of the rows that share a code."""
+    order = np.argsort(clusters, kind="stable")
+    starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
+    return values if len(starts) == len(clusters) else np.add.reduceat(values[order], starts)

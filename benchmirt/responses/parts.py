@@ -1,0 +1,76 @@
+"""Benchmarks, or the parts into which an item column divides them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from benchmirt.arrays import Array
+from benchmirt.errors import InputError
+from benchmirt.phrases import nearest
+from benchmirt.responses.table import Responses
+
+MAX_PARTS = 1000  # More than that is an id, not a grouping.
+NO_VALUE = "(none)"
+LEVEL_WORDS = ("very easy", "easy", "low", "medium", "middle", "moderate", "hard", "difficult", "high", "very hard", "expert")
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`within` places its items in their block, and `items` among all the items."""
+
+    block: int
+    value: object
+    name: str
+    within: Array
+    items: Array
+
+
+def level_order(value: object) -> float | None:
+    """A value's place among designed levels: a number, `Level 3` or a word such as `hard`. None if it has none."""
+    text = str(value).casefold().replace("_", " ").removeprefix("level").strip()
+    if text in LEVEL_WORDS:
+        return LEVEL_WORDS.index(text)
+    return float(text) if text.replace(".", "", 1).isdecimal() else None
+
+
+def grouping_columns(responses: Responses) -> list[str]:
+    sizes: dict[str, int] = {}
+    for block in responses.blocks:
+        for name in block.item_info.columns.difference(["text", "harness", "conversation"]):
+            sizes[name] = sizes.get(name, 0) + block.item_info[name].nunique()
+    return [name for name, size in sizes.items() if size <= MAX_PARTS]
+
+
+def divide(responses: Responses, column: str = "") -> list[Part]:
+    """Every item is in one part; a benchmark without the column is one part."""
+    if column and column not in (known := grouping_columns(responses)):
+        raise InputError(
+            f"--by {column}: the items have no such column with at most {MAX_PARTS:,} values. {nearest(column, known)} "
+            "--item-info adds columns to a new fit."
+        )
+    parts = []
+    for n, (block, span) in enumerate(zip(responses.blocks, responses.spans, strict=True)):
+        if not column or column not in block.item_info:
+            within = np.arange(len(block.items))
+            parts.append(Part(n, NO_VALUE, block.name, within, span.start + within))
+            continue
+        codes, found = pd.factorize(block.item_info[column])
+        values = dict(enumerate(found.tolist())) | ({-1: NO_VALUE} if (codes < 0).any() else {})
+        for code, value in sorted(values.items(), key=lambda pair: (level_order(pair[1]) or 0, str(pair[1]))):
+            within = np.flatnonzero(codes == code)
+            name = str(value) if isinstance(value, str) and value != NO_VALUE else f"{column} {value}"
+            name = name if len(responses.blocks) == 1 else f"{block.name}: {name}"
+            parts.append(Part(n, value, name, within, span.start + within))
+    return parts
+
+
+def natural_parts(responses: Responses, at_least: int) -> list[Part]:
+    """The benchmarks; or, if they are fewer than `at_least`, their categories where they have any."""
+    few = len(responses.blocks) < at_least and "category" in grouping_columns(responses)
+    return divide(responses, "category" if few else "")
+
+
+def part_means(values: Array, parts: list[Part]) -> Array:
+    """The mean of per-item `values` in each part."""
+    return np.stack([values[part.items].mean(0) for part in parts])

@@ -1,0 +1,124 @@
+"""How many dimensions the data supports, judged on two halves of the items."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from benchmirt.analysis.scores import part_scores
+from benchmirt.analysis.statistics import correlations, explained_share
+from benchmirt.arrays import Array, evenly_spaced, known_mean
+from benchmirt.fitted import Trial
+from benchmirt.irt.problem import Problem, build_problem
+from benchmirt.irt.start import sample_items, solve
+from benchmirt.irt.state import to_numpy
+from benchmirt.progress import track
+from benchmirt.responses.parts import natural_parts
+from benchmirt.responses.table import Responses
+
+MIN_REPLICATION = 0.9  # Two halves that correlate less do not rank the models alike.
+MIN_GAIN = 0.05  # Of the variance of benchmark scores; less is not worth a name.
+MIN_ITEM_GAIN = 0.1  # Without benchmarks or categories: of what fewer dimensions explain of single items.
+MODELS_PER_DIMENSION = 5
+MAX_DIMS = 8
+MIN_HALF_ITEMS = 4
+SAMPLE_ITEMS = (1200, 8000)  # A dimension that replicates on the small sample needs no look at the large one.
+SAMPLE_MODELS = 500
+TOLERANCE = 2e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Halves:
+    """The two halves' abilities (models, dims), for the models at `rows`."""
+
+    rows: Array
+    abilities: tuple[Array, Array]
+    trial: Trial
+
+    def replication(self, ability: Array) -> list[float]:
+        """For each reported dimension, the correlation between the two halves' versions of it."""
+        one, other = (half @ np.linalg.lstsq(half, ability[self.rows], rcond=None)[0] for half in self.abilities)
+        return correlations_by_column(one, other)
+
+
+def correlations_by_column(one: Array, other: Array) -> list[float]:
+    return [float(correlations(column, other[:, [n]])[0]) for n, column in enumerate(one.T)]
+
+
+def canonical_correlations(one: Array, other: Array) -> Array:
+    return np.asarray(np.linalg.svd(np.linalg.qr(one)[0].T @ np.linalg.qr(other)[0], compute_uv=False))
+
+
+def _split(problem: Problem, n_items: int) -> tuple[Array, list[Problem]]:
+    """Halves by a hash of the ids, so that neither seed nor row order has a say. A conversation stays whole."""
+    responses = problem.responses
+    keep = np.zeros(len(responses.models), bool)
+    keep[evenly_spaced(len(keep), SAMPLE_MODELS)] = True
+    sizes = [len(block.items) for block in responses.blocks]
+    sampled = sample_items(problem, n_items) if responses.n_items > n_items else [np.arange(n) for n in sizes]
+    sides = []
+    for block, within in zip(responses.blocks, sampled, strict=True):
+        _, first, codes = np.unique(block.clusters[within], return_index=True, return_inverse=True)
+        hashes = pd.util.hash_array(block.items[within[first]].to_numpy(object))
+        sides.append((np.argsort(np.argsort(hashes)) % 2)[codes])
+    weights = problem.design.weights * sizes / [len(within) for within in sampled]
+    design = replace(problem.design, weights=weights / weights.max())
+    halves = [responses.take_items([w[s == side] for w, s in zip(sampled, sides, strict=True)]) for side in (0, 1)]
+    if min(half.n_items for half in halves) < max(MIN_HALF_ITEMS, design.n_dims):
+        return keep, []
+    return keep, [build_problem(half.take_models(keep), design, problem.device, problem.likelihoods) for half in halves]
+
+
+def _targets(half: Responses) -> tuple[Array, bool]:
+    """Scores (models, n) for the other half to explain, and whether they are single items'."""
+    parts = [part for part in natural_parts(half, 3) if len(part.within)]
+    if len(parts) > 1:
+        return part_scores(half, parts).mean, False
+    block = half.blocks[parts[0].block]
+    within = evenly_spaced(len(block.items), 300)
+    targets = np.full((len(half.models), len(within)), np.nan)
+    targets[block.rows] = block.scores[within].T
+    return targets, True
+
+
+def _try(keep: Array, halves: list[Problem]) -> Halves:
+    fits = [to_numpy(solve(half, TOLERANCE).state.ability) for half in halves]
+    both = np.all([half.responses.answered.sum(1) > 0 for half in halves], axis=0)
+    both |= both.sum() <= fits[0].shape[1]
+    one, other = (ability[both] - ability[both].mean(0) for ability in fits)
+    shares = [explained_share(ability, _targets(half.responses)[0]) for ability, half in zip(fits, halves[::-1], strict=True)]
+    trial = Trial(one.shape[1], float(canonical_correlations(one, other)[-1]), float(known_mean(np.concatenate(shares), 0)))
+    return Halves(np.flatnonzero(keep)[both], (one, other), trial)
+
+
+def replicate(problem: Problem) -> Halves | None:
+    """The problem's own dimensions on two halves; None if the items are too few to halve."""
+    found = None
+    for n_items in SAMPLE_ITEMS:
+        keep, halves = _split(problem, n_items)
+        found = _try(keep, halves) if halves else None
+        if not found or found.trial.replication >= MIN_REPLICATION or problem.responses.n_items <= n_items:
+            break
+    return found
+
+
+def choose_dims(problem: Problem) -> tuple[Halves | None, list[Trial]]:
+    """The halves for the chosen number, and every number tried."""
+    keep, halves = _split(problem, SAMPLE_ITEMS[-1])
+    if not halves:
+        return None, []
+    by_item = _targets(halves[0].responses)[1]
+    most = min(MAX_DIMS, len(problem.responses.models) // MODELS_PER_DIMENSION, halves[0].responses.n_items // MIN_HALF_ITEMS)
+    best, trials = None, []
+    for n_dims in track(range(1, max(most, 1) + 1), "Choosing dimensions"):
+        found = _try(keep, [half.with_dims(n_dims) for half in halves])
+        trials.append(trial := found.trial)
+        if best is None:
+            best = found
+            continue
+        needed = (MIN_ITEM_GAIN * best.trial.explained if by_item else MIN_GAIN) * (n_dims - best.trial.dims)
+        if trial.replication >= MIN_REPLICATION and trial.explained - best.trial.explained >= needed:
+            best = found
+        elif n_dims - best.trial.dims > 1:  # Look past one failure: two tied dimensions replicate only together.
+            break
+    return best, trials
