@@ -27,7 +27,7 @@ def normal_cdf(z: Any) -> Array:
 def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where `bottom` is zero."""
     top, bottom = np.broadcast_arrays(np.asarray(top, float), np.asarray(bottom, float))
-    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom != 0))
+    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, otherwise, float), where=bottom != 0))
 
 
 def known_mean(values: Array, axis: int) -> Array:

@@ -78,7 +78,7 @@ class Guide:
 
     def _param(self, name: str) -> Tensor:
         constraint = constraints.positive if name.endswith("_diagonal") else constraints.real
-        constraint = dist.constraints.scaled_unit_lower_cholesky if name.endswith("_tril") else constraint
+        constraint = constraints.lower_cholesky if name.endswith("_tril") else constraint
         return pyro.param(f"{self.prefix}.{name}", lambda: self.start[name].clone(), constraint)  # type: ignore[no-any-return]
 
     def _gaussian(self, name: str) -> None:

@@ -1,0 +1,81 @@
+"""Expected scores for given cells, and how good predictions are."""
+
+import numpy as np
+import pandas as pd
+
+from benchmirt.arrays import Array, evenly_spaced, ratio
+from benchmirt.errors import InputError
+from benchmirt.fitted import Fitted
+from benchmirt.phrases import nearest
+
+CHUNK_CELLS = 2**22
+N_BINS = 10
+CALIBRATION_CELLS = 100_000  # Per benchmark.
+
+
+def _positions(known: pd.Index, asked: pd.Series, noun: str, remedy: str) -> Array:
+    found = known.get_indexer(asked)
+    if (found < 0).any():
+        row = asked.index[(found < 0).argmax()]
+        raise InputError(f"row {row + 1}: the fit has no {noun} {asked[row]}. {nearest(asked[row], known[:2000])} {remedy}".strip())
+    return np.asarray(found)
+
+
+def predict_cells(fitted: Fitted, cells: pd.DataFrame) -> pd.DataFrame:
+    """In each benchmark's own units."""
+    responses = fitted.responses
+    if "benchmark" not in cells:
+        if len(responses.blocks) > 1:
+            raise InputError("there is no `benchmark` column, and the fit has several benchmarks. Add one.")
+        cells = cells.assign(benchmark=responses.benchmarks[0])
+    names = cells["benchmark"].astype(str)
+    if "judge" in cells:
+        judged = names + " [" + cells["judge"].astype(str) + "]"
+        names = judged.where(judged.isin(responses.benchmarks), names)
+    models = _positions(responses.models, cells["model"], "model", "`score` places new models.")
+    blocks, predicted = _positions(pd.Index(responses.benchmarks), names, "benchmark", ""), np.empty(len(cells))
+    for n, rows in pd.Series(blocks).groupby(blocks).indices.items():
+        block = responses.blocks[n]
+        within = _positions(block.items, cells["item"].iloc[rows], f"{block.name} item", "")
+        step = max(CHUNK_CELLS // len(responses.models), 1)
+        for chunk in np.unique(within // step):
+            here = within // step == chunk
+            items, at = np.unique(within[here], return_inverse=True)
+            logits = fitted.posterior.logits(n, responses.spans[n].start + items, slice(None))
+            unit = fitted.posterior.curves[n].take(items).expected(*logits)[at, models[rows[here]]]
+            predicted[rows[here]] = block.scale.from_unit(unit.astype(float))
+    return cells[["model", "benchmark", "item"]].astype(str).assign(predicted=predicted)
+
+
+def calibration_bins(predicted: Array, observed: Array) -> pd.DataFrame:
+    bins = np.minimum((predicted * N_BINS).astype(int), N_BINS - 1)
+    n = np.bincount(bins, minlength=N_BINS)
+    means = {name: ratio(np.bincount(bins, values, N_BINS), n) for name, values in (("predicted", predicted), ("observed", observed))}
+    return pd.DataFrame(means | {"n": n})[n > 0]
+
+
+def fitted_calibration(fitted: Fitted) -> pd.DataFrame:
+    """On the scores that were fitted, so it flatters the fit; `validate` holds scores out."""
+    predicted, observed = [], []
+    for n, (block, span) in enumerate(zip(fitted.responses.blocks, fitted.responses.spans, strict=True)):
+        within = evenly_spaced(len(block.items), max(CALIBRATION_CELLS // len(block.rows), 1))
+        unit = block.scale.to_unit(block.scores[within])
+        expected = fitted.posterior.curves[n].take(within).expected(*fitted.posterior.logits(n, span.start + within, block.rows))
+        predicted.append(expected[~np.isnan(unit)])
+        observed.append(unit[~np.isnan(unit)])
+    return calibration_bins(np.concatenate(predicted), np.concatenate(observed))
+
+
+def prediction_metrics(predicted: Array, observed: Array) -> dict[str, float]:
+    """On the 0-1 scale. Accuracy and AUC count only the scores at either end of it."""
+    chance, bins = predicted.astype(float).clip(1e-6, 1 - 1e-6), calibration_bins(predicted.clip(0, 1), observed)
+    ends = (observed == 0) | (observed == 1)
+    right, ranks = observed[ends] == 1, pd.Series(chance[ends]).rank().to_numpy()
+    n_right = float(right.sum())
+    return {
+        "log_loss": float(-np.mean(observed * np.log(chance) + (1 - observed) * np.log1p(-chance))),
+        "rmse": float(np.sqrt(np.mean((chance - observed) ** 2))),
+        "accuracy": float(ratio(((chance[ends] > 0.5) == right).sum(), ends.sum())),
+        "auc": float(ratio(ranks[right].sum() - n_right * (n_right + 1) / 2, n_right * (len(right) - n_right))),
+        "calibration_error": float(np.average((bins.predicted - bins.observed).abs(), weights=bins.n)),
+    }

@@ -1,0 +1,141 @@
+"""The `benchmarks` table, with each benchmark's evidence put into sentences."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from benchmirt.analysis.profiles import Profile
+from benchmirt.arrays import Z95, Array
+from benchmirt.fitted import Fitted
+from benchmirt.phrases import count, listing
+from benchmirt.responses.parts import level_order
+
+MOSTLY = 0.5
+
+
+def _name(fitted: Fitted, dimension: int) -> str:
+    return f"{fitted.dimensions[dimension]} ({fitted.record.labels[dimension]})"
+
+
+def _measures(fitted: Fitted, profile: Profile) -> str:
+    def signed(dimensions: list[int]) -> str:
+        return listing(_name(fitted, n) + (" in reverse" if profile.loading[n] < 0 else "") for n in dimensions)
+
+    if not profile.measured:
+        if profile.unsure:
+            return f"It leans toward {signed(profile.unsure)}, but the models do not settle what it measures."
+        return "It measures none of the dimensions to a useful degree."
+    perhaps = f", and perhaps {signed(profile.unsure)}" if profile.unsure else ""
+    return f"It {'mixes' if len(profile.measured) > 1 else 'measures'} {signed(profile.measured)}{perhaps}."
+
+
+def flag_sentences(profile: Profile) -> dict[str, str]:
+    """For each of its flags, a predicate that can follow the benchmark's name."""
+    test, split, found = profile.claim_test, profile.split, {}
+    for flag in profile.flags:
+        if flag == "off_claim" and test:
+            found[flag] = (
+                f"claims {profile.claims}, but tracks the {test.rival} benchmarks{' in reverse' * (test.other < 0)} "
+                f"(median r = {test.other:.2f}) more than the other {profile.claims} ones ({test.own:.2f})"
+            )
+        elif flag == "reversed":
+            found[flag] = f"runs in reverse: models that the other benchmarks rate higher score lower on it (r = {profile.sharing.correlation[profile.measured[0]]:.2f})"
+        elif flag == "split" and profile.apart is not None:
+            found[flag] = f"pulls another way than the rest of its benchmark (r = {profile.apart:.2f})"
+        elif flag == "split" and split:
+            found[flag] = (
+                f"is split: about {split.minority.mean():.0%} of its items pull another way than the rest "
+                f"(r = {split.agreement:.2f} between the two), so one score hides a difference"
+            )
+        elif flag == "saturated":
+            found[flag] = f"is saturated: a quarter of the models reach {profile.top_quarter:.0%} of the best score or more"
+        elif flag == "unreliable":
+            found[flag] = "is too noisy to rank these models alone" + (f" (reliability {profile.reliability:.2f})" if profile.reliability >= 0 else "")
+        elif flag == "redundant":
+            found[flag] = f"tells almost nothing that {listing(profile.similar, 3, 'or')} does not"
+    return found
+
+
+def _sentences(fitted: Fitted, profile: Profile) -> Iterator[str]:
+    yield _measures(fitted, profile)
+    yield from (f"It {predicate}." for predicate in flag_sentences(profile).values())
+    test, (shared, specific, _) = profile.claim_test, profile.shares
+    if profile.claims and test is None:
+        yield f"Its claim, {profile.claims}, cannot be tested without another benchmark that makes it and one that does not."
+    elif test and test.holds:
+        yield f"It tracks the other {profile.claims} benchmarks most, as it claims."
+    elif test and not test.off:
+        yield f"The data cannot say whether it is closer to {profile.claims}, its claim, or to {test.rival}."
+    if not profile.separable:
+        yield "There are too few benchmarks to tell what it shares from what is specific to it."
+    elif specific > MOSTLY and not np.isnan(shared):
+        yield f"The other benchmarks leave about {specific:.0%} of its variance unexplained, noise apart."
+
+
+def _harder(difficulty: Array, easier: Array, harder: Array) -> int:
+    """1 if the items at `harder` surely are, -1 if they are surely easier, otherwise 0."""
+    if min(len(easier), len(harder)) < 2:
+        return 0
+    gap = difficulty[harder].mean() - difficulty[easier].mean()
+    se = np.sqrt(sum(difficulty[items].var(ddof=1) / len(items) for items in (easier, harder)))
+    return int(np.sign(gap)) if abs(gap) > Z95 * se else 0
+
+
+def _design_sentences(profiles: list[Profile], items: pd.DataFrame, column: str) -> dict[int, str]:
+    """For an ordered column: whether each level is harder than the one before, and in which categories it is not."""
+    difficulty, found = items["difficulty"].to_numpy(), {}
+    for n, (before, now) in enumerate(pairwise(profile.part for profile in profiles), 1):
+        if before.block != now.block or level_order(before.value) is None or level_order(now.value) is None:
+            continue
+        words = {1: "harder than", -1: "easier, against the order, than", 0: "not clearly harder or easier than"}
+        found[n] = f"Its items are {words[_harder(difficulty, before.items, now.items)]} those of {column} {before.value}."
+        if "category" in items:
+            category = items["category"].fillna("").astype(str).to_numpy()
+            against = [
+                name
+                for name in np.unique(category[now.items])
+                if name and _harder(difficulty, *(p.items[category[p.items] == name] for p in (before, now))) < 0
+            ]
+            found[n] += f" They are easier in {listing(against)}." if against else ""
+    return found
+
+
+def benchmark_table(fitted: Fitted, profiles: list[Profile], items: pd.DataFrame, column: str = "") -> pd.DataFrame:
+    designs = _design_sentences(profiles, items, column) if column else {}
+    uninformative = items["uninformative"].to_numpy()
+    rows = []
+    for n, profile in enumerate(profiles):
+        part, measured = profile.part, profile.measured
+        repeated = {
+            "claims": profile.claims,
+            "measures": "mixed" if len(measured) > 1 else fitted.dimensions[measured[0]] if measured else "none",
+            **dict(zip(("shared", "specific", "noise"), profile.shares, strict=True)),
+            "reliability": profile.reliability,
+            "min_gap": profile.min_gap,
+            "informative_low": profile.informative[0],
+            "informative_high": profile.informative[1],
+            "n_items": len(part.items),
+            "n_uninformative": int(uninformative[part.items].sum()),
+            "droppable": profile.droppable,
+            "mean_difficulty": profile.difficulty,
+            "flags": ";".join(profile.flags),
+            "verdict": " ".join([*_sentences(fitted, profile), designs.get(n, "")]).strip(),
+        }
+        for d, (loading, se) in enumerate(zip(profile.loading, profile.loading_se, strict=True)):
+            row = {"dimension": fitted.dimensions[d], "label": fitted.record.labels[d], "loading": loading}
+            row |= {"loading_low": loading - Z95 * se, "loading_high": loading + Z95 * se}
+            sharing = profile.sharing
+            row |= {"correlation": sharing.correlation[d], "correlation_low": sharing.low[d], "correlation_high": sharing.high[d]}
+            by = {f"item_{column}" if column in row | repeated else column: part.value} if column else {}
+            rows.append({"benchmark": fitted.responses.blocks[part.block].name} | by | row | repeated)
+    return pd.DataFrame(rows)
+
+
+def loading_note(fitted: Fitted) -> str:
+    source = f"{len(drawn)} refits on resampled models" if (drawn := fitted.resamples.loadings.get("")) is not None else ""
+    return (
+        f"Loading intervals are 95%, from {source or 'the posterior and normal theory, which leave out the rotation and are narrower than resampled ones'}"
+        f" ({count(fitted.n_independent, 'unrelated model')}). Each correlation is with the ability that the other rows imply."
+    )
