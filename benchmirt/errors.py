@@ -1,5 +1,7 @@
 """The error and the warnings that users may catch."""
 
+WARNING = "Warning: "  # Starts a note on the input that is also a warning.
+
 
 class InputError(ValueError):
     """Bad input or usage. The message gives the place, the cause and the remedy."""

@@ -10,6 +10,8 @@ from benchmirt.posterior import Axes, Posterior
 from benchmirt.responses.table import Responses
 from benchmirt.specs import Spec
 
+MIN_REPLICATION = 0.9  # Two halves that correlate less do not rank the models alike.
+
 
 @dataclass(frozen=True)
 class Doubt:

@@ -1,7 +1,15 @@
 """Small helpers for the sentences that users read."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Names from input must not steer the terminal."""
+    return CONTROLS.sub(" ", text)
 
 
 def count(n: int, noun: str, plural: str = "") -> str:

@@ -1,6 +1,6 @@
 """Specs: which IRT model to fit, and what that means for a given set of responses."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -41,7 +41,9 @@ class Spec:
 
     def __post_init__(self) -> None:
         if self.structure not in ("exploratory", *TEXTBOOK, *NAMED):
-            raise InputError(f"structure {self.structure} is unknown; choose exploratory, {', '.join(TEXTBOOK + NAMED)}")
+            raise InputError(
+                f"structure {self.structure} is unknown; choose exploratory, {', '.join(TEXTBOOK + NAMED)}"
+            )
         if self.dims is not None and (self.structure != "exploratory" or self.dims < 1):
             raise InputError("`dims` must be 1 or more, and only the exploratory structure takes it")
         if self.dimensions and self.structure not in NAMED:
@@ -87,6 +89,10 @@ class Design:
         """Rasch fixes its slopes, and a confirmatory model its zeros, so their abilities cannot be N(0, I)."""
         return self.structure in ("rasch", "confirmatory")
 
+    def unweighted(self) -> "Design":
+        """For a sampler, which would take a scaled-down item prior for a wider one."""
+        return replace(self, weights=np.ones_like(self.weights))
+
     def exploratory(self, n_dims: int) -> "Design":
         return Design("exploratory", np.ones((len(self.free), n_dims), bool), self.weights, self.floors)
 
@@ -95,8 +101,7 @@ def make_design(spec: Spec, responses: Responses, n_dims: int = 1) -> Design:
     """`n_dims` counts only for the exploratory structure."""
     sizes = np.array([len(block.items) for block in responses.blocks])
     shares = responses.judge_shares
-    median = np.median(list({block.benchmark: len(block.items) for block in responses.blocks}.values()))
-    weights = shares if spec.structure in TEXTBOOK else shares * np.minimum(1, median / sizes)
+    weights = shares if spec.structure in TEXTBOOK else shares * np.minimum(1, responses.median_size / sizes)
     labels: tuple[str, ...] = ()
     if spec.structure in NAMED:
         labels, free = _named_dimensions(spec, responses)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from benchmirt.analysis.associations import with_associations
@@ -10,11 +11,12 @@ from benchmirt.analysis.dimensions import dimension_table
 from benchmirt.analysis.items import item_table
 from benchmirt.analysis.judges import judge_table
 from benchmirt.analysis.profiles import Profile, profile_parts
-from benchmirt.analysis.ranks import Estimates, ability_estimates, benchmark_estimates, rank_table
+from benchmirt.analysis.ranks import OVERALL, Estimates, ability_estimates, benchmark_estimates, rank_table
 from benchmirt.analysis.scores import part_scores
 from benchmirt.analysis.splits import Split, find_split
 from benchmirt.analysis.turns import follow_up_findings, turn_table
 from benchmirt.analysis.verdicts import benchmark_table
+from benchmirt.arrays import Array
 from benchmirt.fitted import Fitted
 
 
@@ -42,6 +44,12 @@ class Audit:
     @cached_property
     def rank(self) -> pd.DataFrame:
         return rank_table(self.fitted, self.abilities, self.benchmark_scores)
+
+    @cached_property
+    def overall(self) -> Array:
+        """Each model's overall score, in the order of the models."""
+        scores = self.rank[self.rank["dimension"] == OVERALL].set_index("model")["ability"]
+        return np.asarray(scores.reindex(self.fitted.responses.models.astype(str)))
 
     @cached_property
     def items(self) -> pd.DataFrame:

@@ -20,7 +20,9 @@ def find_pair(fitted: Fitted, names: tuple[str, str]) -> list[int]:
             raise InputError(f"The fit has no model named {name}. {nearest(name, models)}")
     rows = [int(models.get_loc(name)) for name in names]
     if len(set(connected_groups(fitted.responses)[rows])) > 1:
-        raise InputError(f"No items link {names[0]} and {names[1]}, even through other models. Run both on one benchmark.")
+        raise InputError(
+            f"No items link {names[0]} and {names[1]}, even through other models. Run both on one benchmark."
+        )
     return rows
 
 
@@ -55,13 +57,27 @@ def comparison_table(fitted: Fitted, abilities: Estimates, benchmarks: Estimates
         lines += [("dimension", *line, 1.0, np.inf, pd.NA) for line in zip(names, gaps, errors, strict=True)]
     for block in fitted.responses.blocks:
         mean, se, n, freedom = _paired(block, rows)
-        lines.append(("benchmark", block.name, mean, se, block.scale.span * (-1 if block.scale.lower_is_better else 1), freedom, n))
+        lines.append(
+            (
+                "benchmark",
+                block.name,
+                mean,
+                se,
+                block.scale.span * (-1 if block.scale.lower_is_better else 1),
+                freedom,
+                n,
+            )
+        )
     table = pd.DataFrame(lines, columns=["kind", "name", "gap", "se", "unit", "freedom", "n_items"])
     reach = np.where(np.isinf(table.freedom), Z95, stdtrit(table.freedom, 0.975)) * table.se * table.unit.abs()
     difference = table.gap * table.unit
     ahead = stdtr(table.freedom, table.gap / table.se.clip(lower=1e-12))
-    table = table.assign(difference=difference, low=difference - reach, high=difference + reach, probability_ahead=ahead)
-    return table.astype({"n_items": "Int64"})[["kind", "name", "difference", "low", "high", "probability_ahead", "n_items"]]
+    table = table.assign(
+        difference=difference, low=difference - reach, high=difference + reach, probability_ahead=ahead
+    )
+    return table.astype({"n_items": "Int64"})[
+        ["kind", "name", "difference", "low", "high", "probability_ahead", "n_items"]
+    ]
 
 
 def separating_items(fitted: Fitted, rows: list[int]) -> pd.DataFrame:
@@ -73,6 +89,8 @@ def separating_items(fitted: Fitted, rows: list[int]) -> pd.DataFrame:
         expected = fitted.posterior.expected(n, span, np.array(rows))[differ]
         scores = block.scores[differ][:, np.searchsorted(block.rows, rows).clip(max=len(block.rows) - 1)]
         table = pd.DataFrame({"benchmark": block.name, "item": block.items[differ].astype(str)})
-        table = table.assign(score_a=scores[:, 0], score_b=scores[:, 1], separation=gaps[differ] * (expected[:, 0] - expected[:, 1]))
+        table = table.assign(
+            score_a=scores[:, 0], score_b=scores[:, 1], separation=gaps[differ] * (expected[:, 0] - expected[:, 1])
+        )
         tables.append(table.assign(text=block.item_info["text"].array[differ]) if "text" in block.item_info else table)
     return pd.concat(tables).sort_values("separation", ascending=False, kind="stable", ignore_index=True)

@@ -1,6 +1,6 @@
 """The dimensions' names, and their table."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,14 @@ from benchmirt.responses.table import Responses
 CLAIM_SHARE = 0.6  # A claim names a dimension when its benchmarks carry most of it.
 SALIENT = 0.5  # Of a benchmark's largest loading; a smaller one is a side effect.
 N_NAMES = 2
+
+
+def _leading_claims(weights: dict[str, float]) -> str:
+    ranked = sorted(filter(None, weights), key=lambda claim: -weights[claim])
+    for n in range(1, N_NAMES + 1):
+        if sum(weights[claim] for claim in ranked[:n]) >= CLAIM_SHARE * sum(weights.values()):
+            return " + ".join(ranked[:n])
+    return ""
 
 
 def label_dimensions(posterior: Posterior, responses: Responses) -> list[str]:
@@ -31,20 +39,23 @@ def label_dimensions(posterior: Posterior, responses: Responses) -> list[str]:
         carriers = [n for n in np.argsort(-column) if carries[n]]
         blocks = [responses.blocks[parts[n].block] for n in carriers]
         if len(responses.blocks) == 1 or len({block.benchmark for block in blocks}) > 1:
-            weights: Counter[str] = Counter()
+            weights: dict[str, float] = defaultdict(float)
             for n, block in zip(carriers, blocks, strict=True):
                 weights[block.claims] += column[n] ** 2
-            claim = next((c for c, w in weights.items() if w >= CLAIM_SHARE * weights.total() and len(claimed) > 1), "")
+            claim = _leading_claims(weights) if len(claimed) > 1 else ""
             name = " + ".join(parts[n].name for n in carriers[:N_NAMES])
         else:
-            claim, name = "", f"{blocks[0].benchmark} alone" if blocks else ""
+            claim, name = "", f"{blocks[0].benchmark}'s own" if blocks else ""
         claims.append(claim)
         names.append(name or f"part of {parts[int(np.abs(column).argmax())].name}")
     labels = [
         claim if claims.count(claim) == 1 and claim else f"{claim}: {name}" if claim else name
         for claim, name in zip(claims, names, strict=True)
     ]
-    return [label if labels.count(label) == 1 else f"{label} ({labels[: n + 1].count(label)})" for n, label in enumerate(labels)]
+    return [
+        label if labels.count(label) == 1 else f"{label} ({labels[: n + 1].count(label)})"
+        for n, label in enumerate(labels)
+    ]
 
 
 def dimension_table(fitted: Fitted) -> pd.DataFrame:
@@ -56,4 +67,6 @@ def dimension_table(fitted: Fitted) -> pd.DataFrame:
             "replication": fitted.record.replication,
         }
     )
-    return table.assign(**{f"correlation_{d}": row for d, row in zip(fitted.dimensions, fitted.correlation, strict=True)})
+    return table.assign(
+        **{f"correlation_{d}": row for d, row in zip(fitted.dimensions, fitted.correlation, strict=True)}
+    )

@@ -90,7 +90,11 @@ def _extremes(responses: Responses) -> Iterator[Doubt]:
                 found.setdefault((kind, block.rows[column]), []).append((block.name, block.answered[column]))
     for (kind, row), places in sorted(found.items()):
         model, names = responses.models[row], [name for name, _ in places]
-        end, cause = ("best", "leaked answers or a scoring fault") if kind == "all_right" else ("worst", "a failed run or a scoring fault")
+        end, cause = (
+            ("best", "leaked answers or a scoring fault")
+            if kind == "all_right"
+            else ("worst", "a failed run or a scoring fault")
+        )
         yield Doubt(
             kind,
             model,
@@ -117,9 +121,13 @@ def _outliers(responses: Responses, scores: Scores, explained: set[str]) -> Iter
         others = np.where(np.isnan(others), known_mean(others, 1)[:, None], others)
         left, sizes, _ = np.linalg.svd(others - others.mean(0), full_matrices=False)
         predictors = left[:, sizes > 1e-8][:, : min(MAX_PREDICTORS, len(rows) // MIN_OUTLIER_MODELS)]
-        residuals, _, scale = robust_fit(np.column_stack([np.ones(len(rows)), predictors]), logits[rows, n], noise[rows, n])
+        residuals, _, scale = robust_fit(
+            np.column_stack([np.ones(len(rows)), predictors]), logits[rows, n], noise[rows, n]
+        )
         expected = 1 / (1 + np.exp(residuals - logits[rows, n]))
-        z = residuals / np.sqrt(scale**2 + np.minimum(noise[rows, n], ratio(1, scores.answered[rows, n] * expected * (1 - expected), 1)))
+        z = residuals / np.sqrt(
+            scale**2 + np.minimum(noise[rows, n], ratio(1, scores.answered[rows, n] * expected * (1 - expected), 1))
+        )
         for at in np.flatnonzero((np.abs(z) > OUTLIER_CUT) & (np.abs(expected - shares[rows, n]) > MIN_OUTLIER_GAP)):
             found.setdefault(rows[at], []).append((z[at], n, expected[at]))
     for row, cases in sorted(found.items(), key=lambda entry: -max(abs(case[0]) for case in entry[1])):

@@ -29,7 +29,9 @@ def _directions(slopes: Array, correlation: Array, split: Split | None) -> Array
     """(items, dims): each item's benchmark's direction, or its camp's."""
     if split is None:
         return np.broadcast_to(direction(slopes, correlation), slopes.shape)
-    return np.where(split.minority[:, None], *(direction(slopes[c], correlation) for c in (split.minority, ~split.minority)))
+    return np.where(
+        split.minority[:, None], *(direction(slopes[c], correlation) for c in (split.minority, ~split.minority))
+    )
 
 
 def _suspicion(expected: Array, standing: Array, reversed_chance: Array, camp: Array) -> Array:
@@ -68,7 +70,9 @@ def _block_table(fitted: Fitted, n: int, split: Split | None) -> pd.DataFrame:
     sd = np.sqrt(np.einsum("ja,jab,jb->j", toward, cov, toward).clip(min=1e-12))
     discrimination = np.sqrt(((slopes @ correlation) * slopes).sum(1).clip(min=0))
     n_all = len(posterior.ability)
-    models = np.argsort(posterior.ability.sum(1), kind="stable")[evenly_spaced(n_all, MAX_MODELS) + n_all // (2 * MAX_MODELS)]
+    models = np.argsort(posterior.ability.sum(1), kind="stable")[
+        evenly_spaced(n_all, MAX_MODELS) + n_all // (2 * MAX_MODELS)
+    ]
     logits, variance = posterior.logits(n, span, models)
     expected = curve.expected(logits, variance)
     camp = np.zeros(len(slopes), bool) if split is None else split.minority

@@ -19,7 +19,10 @@ def judge_table(responses: Responses) -> pd.DataFrame:
         if one.benchmark != other.benchmark:
             continue
         items, models = one.items.intersection(other.items), np.intersect1d(one.rows, other.rows)
-        a, b = (k.scores[np.ix_(k.items.get_indexer(items), np.searchsorted(k.rows, models))].astype(float) for k in (one, other))
+        a, b = (
+            k.scores[np.ix_(k.items.get_indexer(items), np.searchsorted(k.rows, models))].astype(float)
+            for k in (one, other)
+        )
         both = ~np.isnan(a + b)
         agreement = spearman(*(known_mean(np.where(both, scores, np.nan), 0) for scores in (a, b)))
         gap, n_models = float(known_mean((a - b).ravel(), 0)), int(both.any(0).sum())
@@ -27,6 +30,10 @@ def judge_table(responses: Responses) -> pd.DataFrame:
         message = f"On {one.benchmark}, {names[0]} and {names[1]} graded no answer in common, so their scores cannot be compared."
         if both.any():
             message = f"On {one.benchmark}, {names[0]} scores the same answers {abs(gap):.2f} {'higher' if gap > 0 else 'lower'} than {names[1]} on average"
-            message += "." if np.isnan(agreement) else f", and they rank {n_models} models with a Spearman correlation of {agreement:.2f}."
+            message += (
+                "."
+                if np.isnan(agreement)
+                else f", and they rank {n_models} models with a Spearman correlation of {agreement:.2f}."
+            )
         rows.append((one.benchmark, *names, n_models, int(both.sum()), agreement, gap, message))
     return pd.DataFrame(rows, columns=COLUMNS)

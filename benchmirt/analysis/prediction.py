@@ -17,7 +17,9 @@ def _positions(known: pd.Index, asked: pd.Series, noun: str, remedy: str) -> Arr
     found = known.get_indexer(asked)
     if (found < 0).any():
         row = asked.index[(found < 0).argmax()]
-        raise InputError(f"row {row + 1}: the fit has no {noun} {asked[row]}. {nearest(asked[row], known[:2000])} {remedy}".strip())
+        raise InputError(
+            f"row {row + 1}: the fit has no {noun} {asked[row]}. {nearest(asked[row], known[:2000])} {remedy}".strip()
+        )
     return np.asarray(found)
 
 
@@ -50,7 +52,10 @@ def predict_cells(fitted: Fitted, cells: pd.DataFrame) -> pd.DataFrame:
 def calibration_bins(predicted: Array, observed: Array) -> pd.DataFrame:
     bins = np.minimum((predicted * N_BINS).astype(int), N_BINS - 1)
     n = np.bincount(bins, minlength=N_BINS)
-    means = {name: ratio(np.bincount(bins, values, N_BINS), n) for name, values in (("predicted", predicted), ("observed", observed))}
+    means = {
+        name: ratio(np.bincount(bins, values, N_BINS), n)
+        for name, values in (("predicted", predicted), ("observed", observed))
+    }
     return pd.DataFrame(means | {"n": n})[n > 0]
 
 
@@ -60,7 +65,11 @@ def fitted_calibration(fitted: Fitted) -> pd.DataFrame:
     for n, (block, span) in enumerate(zip(fitted.responses.blocks, fitted.responses.spans, strict=True)):
         within = evenly_spaced(len(block.items), max(CALIBRATION_CELLS // len(block.rows), 1))
         unit = block.scale.to_unit(block.scores[within])
-        expected = fitted.posterior.curves[n].take(within).expected(*fitted.posterior.logits(n, span.start + within, block.rows))
+        expected = (
+            fitted.posterior.curves[n]
+            .take(within)
+            .expected(*fitted.posterior.logits(n, span.start + within, block.rows))
+        )
         predicted.append(expected[~np.isnan(unit)])
         observed.append(unit[~np.isnan(unit)])
     return calibration_bins(np.concatenate(predicted), np.concatenate(observed))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from benchmirt.analysis.items import MODELS_TO_ACCUSE
 from benchmirt.analysis.kinship import resampling_units
 from benchmirt.analysis.precision import droppable_share, information_curve, informative_range
 from benchmirt.analysis.rotation import LOGISTIC_VARIANCE, standardised
@@ -28,6 +29,7 @@ class Profile:
 
     part: Part
     claims: str
+    n_models: int
     loading: Array
     loading_se: Array
     measured: list[int]
@@ -53,10 +55,10 @@ class Profile:
 
     @property
     def flags(self) -> list[str]:
-        lead = self.measured[0] if self.measured else None
+        backward = bool(self.measured) and (self.loading[self.measured] < 0).all()
         found = {
             "off_claim": self.claim_test is not None and self.claim_test.off,
-            "reversed": lead is not None and self.loading[lead] < 0 and self.sharing.high[lead] < 0,
+            "reversed": backward and self.sharing.high[self.measured[0]] < 0 and self.n_models >= MODELS_TO_ACCUSE,
             "split": self.split is not None or self.apart is not None,
             "saturated": self.top_quarter >= CEILING,
             "unreliable": not self.reliability >= RELIABLE,
@@ -69,8 +71,13 @@ def _loadings(fitted: Fitted, parts: list[Part], column: str) -> tuple[Array, Ar
     """With their standard errors: the resamples', or else a normal-theory guess at them; never below the posterior's."""
     posterior, correlation = fitted.posterior, fitted.correlation
     slopes = part_means(posterior.slope, parts)
-    loadings, total = standardised(slopes, correlation), ((slopes @ correlation) * slopes).sum(1, keepdims=True) + LOGISTIC_VARIANCE
-    variance = part_means(posterior.item_cov.diagonal(axis1=1, axis2=2)[:, :-1], parts) / [[len(part.items)] for part in parts]
+    loadings, total = (
+        standardised(slopes, correlation),
+        ((slopes @ correlation) * slopes).sum(1, keepdims=True) + LOGISTIC_VARIANCE,
+    )
+    variance = part_means(posterior.item_cov.diagonal(axis1=1, axis2=2)[:, :-1], parts) / [
+        [len(part.items)] for part in parts
+    ]
     if column in fitted.resamples.loadings:
         return loadings, np.maximum(fitted.resamples.loadings[column].std(0, ddof=1), np.sqrt(variance / total))
     blocks = [part.block for part in parts]
@@ -109,19 +116,26 @@ def profile_parts(fitted: Fitted, column: str, items: pd.DataFrame, splits: list
     blocks = [responses.blocks[part.block] for part in parts]
     claims, block_of = np.array([block.claims for block in blocks], object), np.array([part.block for part in parts])
     # One benchmark's judges grade the same answers, so they are left out together.
-    sources = pd.factorize(np.array([f"{b.benchmark}\0{p.value}" for b, p in zip(blocks, parts, strict=True)], object))[0]
+    sources = pd.factorize(np.array([f"{b.benchmark}\0{p.value}" for b, p in zip(blocks, parts, strict=True)], object))[
+        0
+    ]
     information, difficulty = items["information"].to_numpy(), items["difficulty"].to_numpy()
     profiles = []
     for n, (part, block) in enumerate(zip(parts, blocks, strict=True)):
         own = sources == sources[n]
         neighbours = Neighbours.of(scores, n, own, counts)
         whole = len(part.within) == len(block.items)
-        split = splits[part.block] if whole else find_split(block.scale.to_unit(block.scores[part.within]), block.clusters[part.within])
+        split = (
+            splits[part.block]
+            if whole
+            else find_split(block.scale.to_unit(block.scores[part.within]), block.clusters[part.within])
+        )
         means = scores.mean[scores.answered[:, n] > 0, n]
         profiles.append(
             Profile(
                 part,
                 block.claims,
+                len(np.unique(fitted.kin[block.rows])),
                 loadings[n],
                 errors[n],
                 *_measured(loadings[n], errors[n]),

@@ -34,7 +34,10 @@ def ability_estimates(fitted: Fitted) -> Estimates:
     if resampled is not None:
         # Random blends of the few resamples are as many draws as needed, with the same correlations.
         deviations = (resampled - resampled.mean(0)) / np.sqrt(len(resampled) - 1)
-        draws, resampled_variance = np.tensordot(rng.normal(size=(N_DRAWS, len(deviations))), deviations, 1), (deviations**2).sum(0)
+        draws, resampled_variance = (
+            np.tensordot(rng.normal(size=(N_DRAWS, len(deviations))), deviations, 1),
+            (deviations**2).sum(0),
+        )
     draws += np.sqrt((variance - resampled_variance).clip(min=0)) * rng.normal(size=draws.shape)
     return Estimates(posterior.ability, np.sqrt(np.maximum(variance, resampled_variance)), posterior.ability + draws)
 
@@ -65,7 +68,9 @@ def benchmark_estimates(fitted: Fitted, n_draws: int = N_DRAWS) -> Estimates:
         sizes = np.bincount(pd.factorize(block.clusters, sort=True)[0])
         counts = resample_counts(np.arange(len(sizes)), n_draws, rng)
         value[:, n] = filled.mean(0, dtype=float)
-        draws[..., n] = counts @ cluster_sums(filled.astype(np.float32, copy=False), block.clusters) / (counts @ sizes)[:, None]
+        draws[..., n] = (
+            counts @ cluster_sums(filled.astype(np.float32, copy=False), block.clusters) / (counts @ sizes)[:, None]
+        )
         draws[..., n] += unsure * rng.normal(size=(n_draws, len(ran)))
     return Estimates(value, draws.std(0, dtype=float), draws)
 
@@ -82,13 +87,15 @@ def overall_estimates(benchmarks: Estimates, weights: Array) -> Estimates:
     return Estimates((benchmarks.value * weights).sum(1, keepdims=True), draws.std(0), draws)
 
 
-def evidence_shares(fitted: Fitted, answered: Array) -> Array:
-    """(models, dims + 1): how much of what the suite tells about each dimension, then overall, the models ran."""
+def evidence_shares(fitted: Fitted, coverage: Array) -> Array:
+    """(models, dims + 1): how much of what the suite tells about each dimension, then overall, the models ran.
+
+    `coverage` (models, benchmarks) is the share of each benchmark that they ran.
+    """
     responses = fitted.responses
-    coverage = answered / [len(block.items) for block in responses.blocks]
     strength = np.stack([fitted.posterior.slope[span].mean(0) ** 2 for span in responses.spans])
     strength = np.column_stack([strength, np.ones(len(strength))]) * responses.judge_shares[:, None]
-    return ratio(np.sqrt(coverage) @ strength, strength.sum(0), 1.0) ** 2
+    return ratio(coverage @ strength, strength.sum(0), 1.0)
 
 
 def _ranks(values: Array, draws: Array) -> tuple[Array, Array, Array]:
@@ -101,8 +108,8 @@ def _ranks(values: Array, draws: Array) -> tuple[Array, Array, Array]:
 def rank_table(fitted: Fitted, abilities: Estimates, benchmarks: Estimates) -> pd.DataFrame:
     responses, groups = fitted.responses, connected_groups(fitted.responses)
     overall = overall_estimates(benchmarks, overall_weights(fitted, groups))
-    shares = evidence_shares(fitted, responses.answered)
-    shares = ratio(shares, pd.DataFrame(shares).groupby(groups).transform("max").to_numpy(), 0.0) * (shares > MIN_EVIDENCE**4)
+    shares = evidence_shares(fitted, responses.coverage().to_numpy())
+    shares[:, -1] /= pd.Series(shares[:, -1]).groupby(groups).transform("max").to_numpy()  # Overall is a group's own.
     columns = [(OVERALL, OVERALL_LABEL, overall, 0, -1)]
     columns += [(name, fitted.record.labels[n], abilities, n, n) for n, name in enumerate(fitted.dimensions)]
     tables = []
@@ -113,10 +120,12 @@ def rank_table(fitted: Fitted, abilities: Estimates, benchmarks: Estimates) -> p
             members = groups == group
             ranks[:, members] = _ranks(value[members], estimates.draws[:, members, column])
         bounds = (0, 1) if name == OVERALL else (-np.inf, np.inf)
-        table = pd.DataFrame({"model": responses.models.astype(str), "dimension": name, "label": label, "ability": value, "se": se})
+        table = pd.DataFrame(
+            {"model": responses.models.astype(str), "dimension": name, "label": label, "ability": value, "se": se}
+        )
         table = table.assign(low=(value - Z95 * se).clip(*bounds), high=(value + Z95 * se).clip(*bounds))
         table = table.assign(rank=ranks[0], rank_low=ranks[1], rank_high=ranks[2], n_items=responses.answered.sum(1))
-        table = table.assign(flags=np.where(shares[:, evidence] < MIN_EVIDENCE**2, "extrapolated", ""), group=groups + 1)
+        table = table.assign(flags=np.where(shares[:, evidence] < MIN_EVIDENCE, "extrapolated", ""), group=groups + 1)
         tables.append(table.sort_values(["group", "rank", "model"]))
     return pd.concat(tables, ignore_index=True)
 

@@ -71,7 +71,9 @@ def variance_shares(posterior: Posterior, responses: Responses) -> Array:
 
 def unit_axes(posterior: Posterior, weights: Array | None = None) -> Axes:
     """Mean 0 and variance 1, without turning."""
-    return Axes(np.average(posterior.ability, 0, weights), np.diag(posterior.ability_spread(weights).diagonal() ** -0.5))
+    return Axes(
+        np.average(posterior.ability, 0, weights), np.diag(posterior.ability_spread(weights).diagonal() ** -0.5)
+    )
 
 
 def choose_axes(posterior: Posterior, responses: Responses, design: Design) -> Axes:
@@ -85,7 +87,9 @@ def choose_axes(posterior: Posterior, responses: Responses, design: Design) -> A
             principal = np.eye(n_dims)
         rng = np.random.default_rng(0)
         starts = [principal @ np.linalg.qr(rng.normal(size=(n_dims, n_dims)))[0] for _ in range(N_STARTS)]
-        axes = Axes(axes.centre, min((geomin(loadings, start) for start in starts), key=lambda found: found[0])[1].T @ whiten)
+        axes = Axes(
+            axes.centre, min((geomin(loadings, start) for start in starts), key=lambda found: found[0])[1].T @ whiten
+        )
     turned = posterior.on_axes(axes)
     loadings = standardised(part_means(turned.slope, parts or divide(responses)), turned.ability_spread())
     signs = np.where((loadings * np.abs(loadings)).sum(0) < 0, -1.0, 1.0)

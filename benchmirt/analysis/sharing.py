@@ -41,7 +41,9 @@ class FactorScores:
                 solution = np.linalg.lstsq(design, scores.mean[rows, n], rcond=None)[0]
                 residual = ((scores.mean[rows, n] - design @ solution) ** 2).sum() / (rows.sum() - len(solution))
                 self.slopes[n], self.centred[rows, n] = solution[:-1], scores.mean[rows, n] - solution[-1]
-                self.weights[rows, n] = 1 / np.fmax(max(residual, MIN_UNIQUENESS * scores.variance[n]), scores.noise[rows, n])
+                self.weights[rows, n] = 1 / np.fmax(
+                    max(residual, MIN_UNIQUENESS * scores.variance[n]), scores.noise[rows, n]
+                )
         self.outer = self.slopes[:, :, None] * self.slopes[:, None]
 
     def without(self, left_out: Array, n: int, counts: Array) -> Sharing:
@@ -101,7 +103,13 @@ class Neighbours:
         lead = np.abs(medians[rival]) - np.abs(home)
         spread = float(np.sqrt(known_mean((lead[1:] - lead[0]) ** 2, 0)))
         off = lead[0] >= max(CLAIM_MARGIN, CLAIM_Z * spread)
-        return ClaimTest(float(home[0]), rival, float(medians[rival][0]), bool(off), bool(home[0] > 0 and -lead[0] > CLAIM_Z * spread))
+        return ClaimTest(
+            float(home[0]),
+            rival,
+            float(medians[rival][0]),
+            bool(off),
+            bool(home[0] > 0 and -lead[0] > CLAIM_Z * spread),
+        )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,10 @@ def _camps(patterns: Array) -> Array:
     """Two directions (2, models) that the items' patterns gather round: the better of two starts."""
     leading = np.linalg.eigh(patterns.T @ patterns)[1][:, :-3:-1].T
     best = leading
-    for centres in (leading[:1] * [[1], [-1]], leading[0] * np.sign((patterns @ leading[0]).sum()) + leading[1] * [[1], [-1]]):
+    for centres in (
+        leading[:1] * [[1], [-1]],
+        leading[0] * np.sign((patterns @ leading[0]).sum()) + leading[1] * [[1], [-1]],
+    ):
         for _ in range(ROUNDS):
             side = (patterns @ centres.T).argmax(1)
             centres = np.eye(2, dtype=np.float32)[side].T @ patterns
@@ -46,8 +49,13 @@ def _camps(patterns: Array) -> Array:
 
 def _agreement(unit: Array, second: Array, clusters: Array) -> tuple[float, float]:
     """The camps' correlation, and the lesser of their reliabilities."""
-    (one, one_noise, _), (other, other_noise, _) = (mean_and_noise(unit[camp], clusters[camp]) for camp in (~second, second))
-    shares = [1 - float(ratio(known_mean(n, 0), known_mean((m - known_mean(m, 0)) ** 2, 0), 1)) for m, n in ((one, one_noise), (other, other_noise))]
+    (one, one_noise, _), (other, other_noise, _) = (
+        mean_and_noise(unit[camp], clusters[camp]) for camp in (~second, second)
+    )
+    shares = [
+        1 - float(ratio(known_mean(n, 0), known_mean((m - known_mean(m, 0)) ** 2, 0), 1))
+        for m, n in ((one, one_noise), (other, other_noise))
+    ]
     noisy = np.sqrt(np.prod(np.fmax(shares, MIN_RELIABILITY)))
     return float(np.clip(correlations(one, other[:, None])[0] / noisy, -0.999, 0.999)), float(np.min(shares))
 

@@ -59,23 +59,32 @@ def turn_table(fitted: Fitted) -> pd.DataFrame:
     for block in responses.blocks:
         turns, sign = by_turn(block), -1 if block.scale.lower_is_better else 1
         for n, (turn, scores) in enumerate(turns.items()):
-            first, own = next(iter(turns.values())), block.scores[(block.item_info["turn"] == turn).fillna(False).to_numpy(bool)]
+            first, own = (
+                next(iter(turns.values())),
+                block.scores[(block.item_info["turn"] == turn).fillna(False).to_numpy(bool)],
+            )
             drop, excess, se = _drops(sign * first, sign * scores, rng) if n else (np.nan, np.nan, np.nan)
             ended = (~np.isnan(first) & np.isnan(scores) & ~np.isnan(scores).all(1, keepdims=True)).sum(0)
-            values = [responses.models[block.rows].astype(str), block.name, turn, (~np.isnan(own)).sum(0), known_mean(own, 0)]
+            values = [
+                responses.models[block.rows].astype(str),
+                block.name,
+                turn,
+                (~np.isnan(own)).sum(0),
+                known_mean(own, 0),
+            ]
             values += [known_mean(block.scores, 0), drop, excess, excess - Z95 * se, excess + Z95 * se, ended]
             tables.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
-    return pd.concat(tables).sort_values(["benchmark", "overall_mean", "model"], ascending=[True, False, True], kind="stable", ignore_index=True)
+    return pd.concat(tables).sort_values(
+        ["benchmark", "overall_mean", "model"], ascending=[True, False, True], kind="stable", ignore_index=True
+    )
 
 
 def _true_correlation(first: Array, later: Array, counts: Array) -> Array:
     """Between the two turns, from disjoint halves of the conversations, so that shared noise plays no part."""
     halves = [[known_mean(scores[side::2], 0) for side in (0, 1)] for scores in (first, later)]
-    r = {
-        (a, b): correlations(halves[a][0], halves[b][1][:, None], counts)[:, 0] for a, b in product((0, 1), repeat=2)
-    }
+    r = {(a, b): correlations(halves[a][0], halves[b][1][:, None], counts)[:, 0] for a, b in product((0, 1), repeat=2)}
     return ratio((r[0, 1] + r[1, 0]) / 2, np.sqrt(r[0, 0].clip(min=0) * r[1, 1].clip(min=0))).clip(-1, 1)
 
 
@@ -90,7 +99,9 @@ def follow_up_findings(fitted: Fitted) -> Iterator[str]:
         if len(block.rows) >= 2 * MIN_MODELS and len(first) >= MIN_CONVERSATIONS:
             counts = resample_counts(np.arange(len(block.rows)), N_DRAWS, rng)
             shuffles = (rng.permutation(len(first)) for _ in range(N_DRAWS // 10))
-            found = np.concatenate([_true_correlation(first[s], later[s], counts[10 * n : 10 * n + 10]) for n, s in enumerate(shuffles)])
+            found = np.concatenate(
+                [_true_correlation(first[s], later[s], counts[10 * n : 10 * n + 10]) for n, s in enumerate(shuffles)]
+            )
         if np.isnan(found).mean() > 0.025:
             yield f"{block.name} has too few models or conversations to say whether follow-ups measure another ability."
             continue

@@ -41,7 +41,9 @@ def flag_sentences(profile: Profile) -> dict[str, str]:
                 f"(median r = {test.other:.2f}) more than the other {profile.claims} ones ({test.own:.2f})"
             )
         elif flag == "reversed":
-            found[flag] = f"runs in reverse: models that the other benchmarks rate higher score lower on it (r = {profile.sharing.correlation[profile.measured[0]]:.2f})"
+            found[flag] = (
+                f"runs in reverse: models that the other benchmarks rate higher score lower on it (r = {profile.sharing.correlation[profile.measured[0]]:.2f})"
+            )
         elif flag == "split" and profile.apart is not None:
             found[flag] = f"pulls another way than the rest of its benchmark (r = {profile.apart:.2f})"
         elif flag == "split" and split:
@@ -50,11 +52,15 @@ def flag_sentences(profile: Profile) -> dict[str, str]:
                 f"(r = {split.agreement:.2f} between the two), so one score hides a difference"
             )
         elif flag == "saturated":
-            found[flag] = f"is saturated: a quarter of the models reach {profile.top_quarter:.0%} of the best score or more"
+            found[flag] = (
+                f"is saturated: a quarter of the models reach {profile.top_quarter:.0%} of the best score or more"
+            )
         elif flag == "unreliable":
-            found[flag] = "is too noisy to rank these models alone" + (f" (reliability {profile.reliability:.2f})" if profile.reliability >= 0 else "")
+            found[flag] = "is too noisy to rank these models alone" + (
+                f" (reliability {profile.reliability:.2f})" if profile.reliability >= 0 else ""
+            )
         elif flag == "redundant":
-            found[flag] = f"tells almost nothing that {listing(profile.similar, 3, 'or')} does not"
+            found[flag] = f"is redundant: it tells almost the same as {listing(profile.similar, 3)}"
     return found
 
 
@@ -90,7 +96,9 @@ def _design_sentences(profiles: list[Profile], items: pd.DataFrame, column: str)
         if before.block != now.block or level_order(before.value) is None or level_order(now.value) is None:
             continue
         words = {1: "harder than", -1: "easier, against the order, than", 0: "not clearly harder or easier than"}
-        found[n] = f"Its items are {words[_harder(difficulty, before.items, now.items)]} those of {column} {before.value}."
+        found[n] = (
+            f"Its items are {words[_harder(difficulty, before.items, now.items)]} those of {column} {before.value}."
+        )
         if "category" in items:
             category = items["category"].fillna("").astype(str).to_numpy()
             against = [
@@ -127,14 +135,20 @@ def benchmark_table(fitted: Fitted, profiles: list[Profile], items: pd.DataFrame
             row = {"dimension": fitted.dimensions[d], "label": fitted.record.labels[d], "loading": loading}
             row |= {"loading_low": loading - Z95 * se, "loading_high": loading + Z95 * se}
             sharing = profile.sharing
-            row |= {"correlation": sharing.correlation[d], "correlation_low": sharing.low[d], "correlation_high": sharing.high[d]}
+            row |= {
+                "correlation": sharing.correlation[d],
+                "correlation_low": sharing.low[d],
+                "correlation_high": sharing.high[d],
+            }
             by = {f"item_{column}" if column in row | repeated else column: part.value} if column else {}
             rows.append({"benchmark": fitted.responses.blocks[part.block].name} | by | row | repeated)
     return pd.DataFrame(rows)
 
 
 def loading_note(fitted: Fitted) -> str:
-    source = f"{len(drawn)} refits on resampled models" if (drawn := fitted.resamples.loadings.get("")) is not None else ""
+    source = (
+        f"{len(drawn)} refits on resampled models" if (drawn := fitted.resamples.loadings.get("")) is not None else ""
+    )
     return (
         f"Loading intervals are 95%, from {source or 'the posterior and normal theory, which leave out the rotation and are narrower than resampled ones'}"
         f" ({count(fitted.n_independent, 'unrelated model')}). Each correlation is with the ability that the other rows imply."

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.distributions import constraints
 
+from benchmirt.fitted import Fitted
 from benchmirt.irt.model import IrtModel, lower_factor
 from benchmirt.irt.priors import BENCHMARK_REACH
-from benchmirt.irt.problem import Problem
+from benchmirt.irt.problem import Problem, build_problem
 from benchmirt.irt.state import State
 from benchmirt.irt.sweep import sweep
+from benchmirt.specs import make_design
 
 _serial = count()
 
@@ -114,3 +116,9 @@ def compare_objectives(problem: Problem, state: State, particles: int) -> tuple[
     """Pyro's ELBO and the solver's objective at `state`, per score."""
     elbo = -pyro.infer.Trace_ELBO(num_particles=particles).loss(IrtModel(problem), Guide(problem, state))
     return elbo / problem.n_cells, sweep(problem, state, move_items=False, move_abilities=False)[0] / problem.n_cells
+
+
+def restore_pyro(fitted: Fitted) -> tuple[IrtModel, Guide]:
+    design = make_design(fitted.spec, fitted.responses, fitted.posterior.n_dims)
+    problem = build_problem(fitted.responses, design.unweighted() if fitted.record.method == "nuts" else design)
+    return IrtModel(problem), Guide(problem, State.from_arrays(fitted.guide, problem.device))

@@ -83,7 +83,9 @@ class IrtModel:
         group = problem.benchmark_of * (self.n_groups > 1)
         inverse = torch.linalg.inv(factor)
         scale_tril = torch.linalg.cholesky(inverse.mT @ inverse)
-        prior = dist.MultivariateNormal(mean[group], scale_tril=scale_tril[group] if self.n_groups > 1 else scale_tril[0])
+        prior = dist.MultivariateNormal(
+            mean[group], scale_tril=scale_tril[group] if self.n_groups > 1 else scale_tril[0]
+        )
         with pyro.plate("items", len(group)), pyro.poutine.scale(scale=problem.item_weight):
             item = pyro.sample("item", prior)
         item = problem.means_in_force(item.T).T
@@ -106,10 +108,14 @@ class SpecificModel:
     def __call__(self) -> None:
         problem = self.problem
         with pyro.plate("benchmarks", len(problem.likelihoods), dim=-2):
-            sd = pyro.sample("specific_sd", dist.Gamma(self.item.new_tensor(priors.SPECIFIC_SD_SHAPE), priors.SPECIFIC_SD_RATE))
+            sd = pyro.sample(
+                "specific_sd", dist.Gamma(self.item.new_tensor(priors.SPECIFIC_SD_SHAPE), priors.SPECIFIC_SD_RATE)
+            )
             with pyro.plate("models", len(problem.responses.models), dim=-1):
                 specific = pyro.sample("specific", dist.Normal(0.0, sd))
         for n, tile in enumerate(problem.tiles):
             rows, item = problem.panels[tile.panel], self.item[:, tile.items]
-            logits = item[:-1].T @ self.ability[:, rows] + item[-1:].T + specific[problem.benchmark_of[tile.items]][:, rows]
+            logits = (
+                item[:-1].T @ self.ability[:, rows] + item[-1:].T + specific[problem.benchmark_of[tile.items]][:, rows]
+            )
             observe(tile, f"score_{n}", logits, item_shapes(self.shapes[tile.benchmarks.start], tile.within))

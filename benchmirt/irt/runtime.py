@@ -15,7 +15,9 @@ def find_device(name: str) -> torch.device:
     if kind not in ("cpu", "cuda") or (number and not number.isdigit()):
         raise InputError(f"--device {name} is unknown. Choose cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise InputError(f"--device {name}: torch finds no such GPU. Install a CUDA build of torch, or use --device cpu.")
+        raise InputError(
+            f"--device {name}: torch finds no such GPU. Install a CUDA build of torch, or use --device cpu."
+        )
     return torch.device(name)
 
 

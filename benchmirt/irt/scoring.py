@@ -60,25 +60,33 @@ class Bank:
                 break
         return mean, target
 
-    def _site(self, n: int, given: Answers, mean: Array, cov: Array) -> tuple[Array, Array]:
-        """One benchmark's gradient (models, size) and precision; a specific term is a dimension with a slope of 1."""
-        items, n_dims, size = self.spans[n].start + given.within, self.posterior.n_dims, mean.shape[1]
-        item, item_cov = self.posterior.item[items], self.posterior.item_cov[items]
-        slope = np.pad(item[:, :-1], ((0, 0), (0, size - n_dims)), constant_values=1)
-        second = slope[:, :, None] * slope[:, None]
-        second[:, :n_dims, :n_dims] += item_cov[:, :-1, :-1]
-        second = second.reshape(len(items), -1)
+    def logits(self, items: Array | slice, mean: Array, cov: Array) -> tuple[Array, Array, Array]:
+        """Logit means and variances (items, models), and the slopes. A specific term is a dimension with a slope of 1."""
+        item, n_dims = self.posterior.item[items], self.posterior.n_dims
+        slope = np.pad(item[:, :-1], ((0, 0), (0, mean.shape[1] - n_dims)), constant_values=1)
         ability = np.pad(mean[:, :n_dims], ((0, 0), (0, 1)), constant_values=1)
-        flat_cov = item_cov.reshape(len(items), -1)
-        variance = flat_cov @ (ability[:, :, None] * ability[:, None]).reshape(len(mean), -1).T
-        variance += second @ cov.reshape(len(mean), -1).T
-        shape = item_shapes(torch.tensor(self.shapes[n]))
-        data = self.likelihoods[n].encode(np.nan_to_num(given.unit), given.trials)
-        cells = (torch.tensor(a, dtype=torch.float32) for a in (data, slope @ mean.T + item[:, -1:], 1 + SOFTENING * variance))
-        terms = self.likelihoods[n].expect(*cells, shape if len(shape) == 1 else shape[given.within])  # type: ignore[call-arg]
+        variance = _flat(self.posterior.item_cov[items]) @ _flat(ability[:, :, None] * ability[:, None]).T
+        return slope @ mean.T + item[:, -1:], variance + self._second_moments(items, slope) @ _flat(cov).T, slope
+
+    def _second_moments(self, items: Array | slice, slope: Array) -> Array:
+        second, n_dims = slope[:, :, None] * slope[:, None], self.posterior.n_dims
+        second[:, :n_dims, :n_dims] += self.posterior.item_cov[items, :-1, :-1]
+        return _flat(second)
+
+    def _site(self, n: int, given: Answers, mean: Array, cov: Array) -> tuple[Array, Array]:
+        """One benchmark's gradient (models, size) and precision."""
+        items, n_dims = self.spans[n].start + given.within, self.posterior.n_dims
+        logits, variance, slope = self.logits(items, mean, cov)
+        shape, data = item_shapes(self.shapes[n]), self.likelihoods[n].encode(np.nan_to_num(given.unit), given.trials)
+        inputs = data, logits, 1 + SOFTENING * variance, shape if len(shape) == 1 else shape[given.within]
+        terms = self.likelihoods[n].expect(*(torch.tensor(values, dtype=torch.float32) for values in inputs))
         known = ~np.isnan(given.unit)
         gradient, curvature = terms.gradient.numpy() * known, terms.curvature.numpy() * known
         pull = gradient.T @ slope
-        drag = (curvature.T @ flat_cov).reshape(len(mean), n_dims + 1, n_dims + 1)
-        pull[:, :n_dims] -= (drag @ ability[..., None])[:, :-1, 0]
-        return pull, (curvature.clip(min=0).T @ second).reshape(len(mean), size, size)
+        drag = (curvature.T @ _flat(self.posterior.item_cov[items])).reshape(len(mean), n_dims + 1, n_dims + 1)
+        pull[:, :n_dims] -= (drag[:, :-1, :-1] @ mean[:, :n_dims, None])[..., 0] + drag[:, :-1, -1]
+        return pull, (curvature.clip(min=0).T @ self._second_moments(items, slope)).reshape(cov.shape)
+
+
+def _flat(matrices: Array) -> Array:
+    return matrices.reshape(len(matrices), -1)

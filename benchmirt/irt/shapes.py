@@ -19,7 +19,9 @@ def log_density(problem: Problem, state: State) -> float:
         if shape.numel():
             total += float(normal_density(shape[0] - problem.tensor(likelihood.shape_centre()), SHAPE_SD))
         if len(shape) > 1:
-            each = normal_density(torch.zeros_like(shape[0]), ITEM_SHAPE_SD) - 0.5 * (shape[1:] / ITEM_SHAPE_SD).square().sum(1)
+            each = normal_density(torch.zeros_like(shape[0]), ITEM_SHAPE_SD) - 0.5 * (
+                shape[1:] / ITEM_SHAPE_SD
+            ).square().sum(1)
             total += float(each.double() @ problem.item_weight[span].double())
     return total
 

@@ -38,7 +38,9 @@ def sample_items(problem: Problem, n_items: int) -> list[Array]:
     """Positions of about `n_items` items, from each benchmark by its weight in the fit."""
     sizes = np.array([len(block.items) for block in problem.responses.blocks])
     shares = sizes * problem.design.weights / (sizes @ problem.design.weights)
-    return [evenly_spaced(n, max(int(n_items * share), MIN_PILOT_ITEMS)) for n, share in zip(sizes, shares, strict=True)]
+    return [
+        evenly_spaced(n, max(int(n_items * share), MIN_PILOT_ITEMS)) for n, share in zip(sizes, shares, strict=True)
+    ]
 
 
 def thinned(problem: Problem, n_items: int) -> Problem:
@@ -123,7 +125,16 @@ def cold_state(problem: Problem) -> State:
     ability_cov = (START_ABILITY_VARIANCE * eye)[..., None].repeat(1, 1, n_models)
     unset: Tensor = zero
     state = State(
-        ability, ability_cov, unset, unset, zero.repeat(n_groups, 1), cov.repeat(n_groups, 1, 1), zero, cov, eye.double(), shapes
+        ability,
+        ability_cov,
+        unset,
+        unset,
+        zero.repeat(n_groups, 1),
+        cov.repeat(n_groups, 1, 1),
+        zero,
+        cov,
+        eye.double(),
+        shapes,
     )
     return sweep(problem, transfer(problem, state), move_abilities=False)[1]
 

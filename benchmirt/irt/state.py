@@ -1,6 +1,7 @@
 """The parameters of the guide, which every variational method optimises."""
 
 from dataclasses import dataclass, fields
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 from benchmirt.arrays import Array
 from benchmirt.irt.problem import Problem, Tile
 from benchmirt.posterior import Posterior
+
+Shape = TypeVar("Shape", Tensor, Array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,7 @@ class State:
         return item_shapes(self.shapes[tile.benchmarks.start], tile.within)
 
 
-def item_shapes(shape: Tensor, items: slice = slice(None)) -> Tensor:
+def item_shapes(shape: Shape, items: slice = slice(None)) -> Shape:
     """A likelihood's parameters for some of its benchmark's items, or one row that serves them all."""
     return shape if len(shape) == 1 else shape[:1] + shape[1:][items]
 

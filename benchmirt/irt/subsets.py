@@ -31,4 +31,6 @@ def on_models(problem: Problem, state: State, keep: Array) -> tuple[Problem, Sta
     """`keep` is true for the models that stay."""
     columns = torch.as_tensor(keep, device=problem.device)
     state = replace(state, ability=state.ability[:, columns], ability_cov=state.ability_cov[..., columns])
-    return build_problem(problem.responses.take_models(keep), problem.design, problem.device, problem.likelihoods), state
+    return build_problem(
+        problem.responses.take_models(keep), problem.design, problem.device, problem.likelihoods
+    ), state

@@ -84,7 +84,9 @@ class Round:
             mean, cov = natural_step(mean, cov, site, pull, precision, self.rate, MAX_ITEM_STEP)
             self.item[:, items], self.item_cov[..., items] = mean, cov
             moments = torch.cat([torch.ones_like(mean[:1]), mean, (cov + batched.outer(mean)).flatten(0, 1)])
-            self.group_sums[tile.benchmarks] += (tile.membership * self.problem.item_weight[items]).double() @ moments.double().T
+            self.group_sums[tile.benchmarks] += (
+                tile.membership * self.problem.item_weight[items]
+            ).double() @ moments.double().T
         if move_abilities:
             self._add_ability_sums(tile, terms, cautious, used_mean, *self.problem.in_force(mean, cov, items))
 
@@ -132,7 +134,9 @@ class Round:
         size = self.n_dims + 1
         sums = self.group_sums.sum(0, keepdim=True) if self.problem.design.textbook else self.group_sums
         state = replace(self.state, item=self.item, item_cov=self.item_cov)
-        return priors.update_item_priors(state, sums[:, 0], sums[:, 1 : size + 1], sums[:, size + 1 :].reshape(-1, size, size))
+        return priors.update_item_priors(
+            state, sums[:, 0], sums[:, 1 : size + 1], sums[:, size + 1 :].reshape(-1, size, size)
+        )
 
 
 def sweep(
@@ -155,7 +159,9 @@ def sweep(
     if move_items:
         state = sums.with_new_items()
     if move_abilities:
-        step = natural_step(state.ability, state.ability_cov, sums.ability_site(), pull, precision, rate, MAX_ABILITY_STEP)
+        step = natural_step(
+            state.ability, state.ability_cov, sums.ability_site(), pull, precision, rate, MAX_ABILITY_STEP
+        )
         state = replace(state, ability=step[0], ability_cov=step[1])
     if move_items:
         state = shapes.update_shapes(problem, state, rate)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmirt.errors import WARNING
 from benchmirt.responses.settings import Settings
 
-WARNING = "Warning: "
 TEXT_LENGTH = 300  # Enough to recognise a question by.
 
 

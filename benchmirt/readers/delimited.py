@@ -27,8 +27,12 @@ def _decoded(file: Probe, context: Context) -> str:
     try:
         return content.decode(file.encoding)
     except UnicodeError as error:
-        if file.encoding != "utf-8-sig" or re.search(rb"^\xef\xbb\xbf|[\xc2-\xdf][\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]", content):
-            raise InputError(f"{file.path}: its text is in no one known encoding ({error}). Save it as UTF-8.") from None
+        if file.encoding != "utf-8-sig" or re.search(
+            rb"^\xef\xbb\xbf|[\xc2-\xdf][\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]", content
+        ):
+            raise InputError(
+                f"{file.path}: its text is in no one known encoding ({error}). Save it as UTF-8."
+            ) from None
     context.notes.append(f"{file.path} is not UTF-8; read it as Windows-1252. If names look wrong, save it as UTF-8.")
     return content.decode("cp1252")
 
@@ -38,7 +42,9 @@ def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     source = io.StringIO(text[:BLOCK], newline="")
     rows, ends = [], []
     try:
-        for row in islice(csv.reader(iter(source.readline, ""), delimiter=separator, skipinitialspace=True), FIRST_ROWS):
+        for row in islice(
+            csv.reader(iter(source.readline, ""), delimiter=separator, skipinitialspace=True), FIRST_ROWS
+        ):
             rows.append(row)
             ends.append(source.tell())
     except csv.Error:  # A field too long for the csv module; the rows so far will do.
@@ -64,7 +70,9 @@ def read_delimited(file: Probe, context: Context) -> Sheet:
     rows, ends = trials[separator]
     at = find_header(rows)
     if not rows or not text[ends[at] :].strip():
-        raise NotResultsError(f"{file.path}: no rows follow the header. It needs a row of model, item and score per answer.")
+        raise NotResultsError(
+            f"{file.path}: no rows follow the header. It needs a row of model, item and score per answer."
+        )
     names = rows[at]
     widths = {len(row) for row in rows[at + 1 :] if row}
     if widths == {len(names) + 1}:  # A separator ends each row, or R wrote row names under no heading.
@@ -102,12 +110,16 @@ def _parse(body: bytes, separator: str, width: int, file: Probe, above: int) -> 
         return arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=columns, use_threads=False, block_size=BLOCK),
-            arrow_csv.ParseOptions(separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged),
+            arrow_csv.ParseOptions(
+                separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.dictionary(pa.int32(), pa.string()))),
         )
     except pa.ArrowInvalid as error:
         if not ragged:
-            raise InputError(f"{file.path}: not a readable table ({error}). Check its quotes, or save it again.") from None
+            raise InputError(
+                f"{file.path}: not a readable table ({error}). Check its quotes, or save it again."
+            ) from None
         row = ragged[0]
         raise InputError(
             f"{file.path}, row {row.number + above}: {row.actual_columns} cells where the header has {width} "

@@ -61,7 +61,11 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with path.open("rb") as file:
             zipped = file.read(2) == b"\x1f\x8b"
             file.seek(0)
-            yield io.BufferedReader(Bounded(gzip.GzipFile(fileobj=file), path, path.stat().st_size), HEAD) if zipped else file
+            yield (
+                io.BufferedReader(Bounded(gzip.GzipFile(fileobj=file), path, path.stat().st_size), HEAD)
+                if zipped
+                else file
+            )
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path}: the gzip data is damaged ({error}). Copy or download it again.") from None
     except OSError as error:

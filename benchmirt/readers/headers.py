@@ -25,11 +25,44 @@ SPELLINGS = {
     "level": "level",
     "family": "family modelfamily",
 }
-ITEM_COLUMNS = ("category", "claims", "turn", "conversation", "scale_min", "scale_max", "lower_is_better", "text", "level")
+ITEM_COLUMNS = (
+    "category",
+    "claims",
+    "turn",
+    "conversation",
+    "scale_min",
+    "scale_max",
+    "lower_is_better",
+    "text",
+    "level",
+)
 # Numbers that sit beside the scores in a wide table, and are neither models nor items.
-DESCRIPTIVE = {"size", "params", "parameters", "paramsb", "sizeb", "elo", "arenaelo", "rank", "date", "year", "difficulty"}
+DESCRIPTIVE = {
+    "size",
+    "params",
+    "parameters",
+    "paramsb",
+    "sizeb",
+    "elo",
+    "arenaelo",
+    "rank",
+    "date",
+    "year",
+    "difficulty",
+}
 DESCRIPTIVE |= {"answer", "target", "gold", "label", "index", "weight"}
-SUMMARIES = {"average", "avg", "mean", "total", "sum", "overall", "grandtotal", "averagescore", "meanscore", "totalscore"}
+SUMMARIES = {
+    "average",
+    "avg",
+    "mean",
+    "total",
+    "sum",
+    "overall",
+    "grandtotal",
+    "averagescore",
+    "meanscore",
+    "totalscore",
+}
 
 
 def plain(name: object) -> str:
@@ -47,7 +80,9 @@ def find_roles(names: Sequence[object]) -> dict[str, int]:
         positions.setdefault(plain(name), position)
     roles: dict[str, int] = {}
     for role, spellings in SPELLINGS.items():
-        free = [positions[word] for word in spellings.split() if word in positions and positions[word] not in roles.values()]
+        free = [
+            positions[word] for word in spellings.split() if word in positions and positions[word] not in roles.values()
+        ]
         if free:
             roles[role] = free[0]
     return roles

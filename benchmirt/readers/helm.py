@@ -35,7 +35,9 @@ def recognises(file: Probe) -> bool:
 def read(file: Probe, context: Context) -> Iterator[Run]:
     folder = file.path.parent
     if not (folder / "run_spec.json").is_file():
-        raise InputError(f"{file.path}: run_spec.json, which names the model, is not beside it. Copy the whole run folder.")
+        raise InputError(
+            f"{file.path}: run_spec.json, which names the model, is not beside it. Copy the whole run folder."
+        )
     context.used.update(folder / f"{name}.json" for name in COMPANIONS)
     attempts: dict[str, dict[tuple[str, int], dict[str, Any]]] = {}
     with open_json(file.path, "HELM output", file.encoding) as stream:
@@ -45,7 +47,9 @@ def read(file: Probe, context: Context) -> Iterator[Run]:
                 name = stat["name"]
                 if not name.get("perturbation") and not name["name"].startswith(BOOKKEEPING):
                     key = record["instance_id"], record["train_trial_index"]
-                    attempts.setdefault(name.get("split", "test"), {}).setdefault(key, {})[name["name"]] = stat.get("mean")
+                    attempts.setdefault(name.get("split", "test"), {}).setdefault(key, {})[name["name"]] = stat.get(
+                        "mean"
+                    )
         split = "test" if "test" in attempts else min(attempts, default="")
         context.notes.append(f"{run.benchmark}: read the unperturbed items of the {split} split.")
         for (item, _), values in attempts.get(split, {}).items():

@@ -101,7 +101,9 @@ def _essentials(sample: dict[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for scorer, score in (sample.get("scores") or {}).items():
         value = score.get("value")
-        values |= {f"{scorer}.{key}": part for key, part in value.items()} if isinstance(value, dict) else {scorer: value}
+        values |= (
+            {f"{scorer}.{key}": part for key, part in value.items()} if isinstance(value, dict) else {scorer: value}
+        )
     prompt = sample.get("input") or ""
     if isinstance(prompt, list):
         prompt = next((message["content"] for message in reversed(prompt) if message.get("role") == "user"), "")
@@ -129,7 +131,9 @@ def _run(path: Path, header: dict[str, Any], samples: Iterable[dict[str, Any]], 
     arguments = spec.get("task_args") or {}
     run.variant = {key: json.dumps(value).strip('"')[:60] for key, value in arguments.items() if value is not None}
     attempts = list({(sample["id"], sample["epoch"]): sample for sample in samples}.values())
-    lettered = {name for s in attempts for name, value in s["values"].items() if isinstance(value, str) and value in GRADES}
+    lettered = {
+        name for s in attempts for name, value in s["values"].items() if isinstance(value, str) and value in GRADES
+    }
     for sample in attempts:
         values = {name: _number(value) for name, value in sample["values"].items()}
         for name in lettered & values.keys():

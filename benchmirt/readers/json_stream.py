@@ -108,7 +108,7 @@ class JsonStream:
         """The objects of one array, or of JSON Lines."""
         for record in self.elements() if self.peek() == "[" else (self.value() for _ in iter(self.peek, "")):
             if not isinstance(record, dict):
-                raise self._error("a record is not a JSON object", "Write each as {\"name\": value, ...}.")
+                raise self._error("a record is not a JSON object", 'Write each as {"name": value, ...}.')
             yield record
 
 

@@ -71,7 +71,9 @@ def _empty_run(path: Path, key: str, stamp: str, context: Context) -> Run:
     parts = key.split("|")
     task = parts[-2] if len(parts) > 1 else key
     general = results.get("config_general", {})
-    run = Run("lighteval", path, general.get("model_name") or model, task.partition(":")[0], task, re.sub(r"\D", "", stamp))
+    run = Run(
+        "lighteval", path, general.get("model_name") or model, task.partition(":")[0], task, re.sub(r"\D", "", stamp)
+    )
     run.preferred, run.setup = PREFERRED, f"{parts[-1]}-shot" if len(parts) > 1 else ""
     settings = general.get("model_config")
     run.checkpoint = checkpoint(settings if isinstance(settings, dict) else {"revision": general.get("model_sha")})

@@ -137,7 +137,9 @@ def _run(
         metrics = record.get("metrics") or [key for key in record if key not in NOT_METRICS]
         doc = record.get("doc")
         content = record.get("doc_hash") or json.dumps(doc, sort_keys=True)
-        run.add(item, {m: _value(m, record.get(m)) for m in metrics}, filter=named or filters[occurrence], content=content)
+        run.add(
+            item, {m: _value(m, record.get(m)) for m in metrics}, filter=named or filters[occurrence], content=content
+        )
         if isinstance(doc, dict) and not occurrence:
             run.describe(item, {"text": next((doc[key] for key in TEXT_KEYS if isinstance(doc.get(key), str)), "")})
     return run

@@ -106,7 +106,9 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
             trial_ids=frozenset(attempts.texts if attempts else ()),
         )
     if varying:
-        context.notes.append(f"{sheet.origin}: did not keep {listing(sorted(varying))} where constant for neither item nor model.")
+        context.notes.append(
+            f"{sheet.origin}: did not keep {listing(sorted(varying))} where constant for neither item nor model."
+        )
 
 
 def _trials(sheet: Sheet, column: int, scores: Array) -> Array:
@@ -146,11 +148,15 @@ def _distinct_items(items: Coded, models: Coded, columns: dict[str, Coded], ids:
             if name == "turn":
                 columns.setdefault("conversation", items)
             items = items.pair(columns[name], pattern)
-            context.notes.append(f"{ids} recur in each {name}, so the {name} is made part of the id, as in {items.texts[0]}.")
+            context.notes.append(
+                f"{ids} recur in each {name}, so the {name} is made part of the id, as in {items.texts[0]}."
+            )
     return items
 
 
-def _first_repeat(cells: Array, attempts: Coded | None, scored: Array, shape: tuple[int, int]) -> tuple[int, int] | None:
+def _first_repeat(
+    cells: Array, attempts: Coded | None, scored: Array, shape: tuple[int, int]
+) -> tuple[int, int] | None:
     """The first two scored rows that hold the same attempt at the same cell."""
     if attempts is None:
         taken = np.zeros(shape[0] * shape[1], bool)
@@ -162,7 +168,9 @@ def _first_repeat(cells: Array, attempts: Coded | None, scored: Array, shape: tu
     return (int(keys.index[keys == repeats.iloc[0]][0]), int(repeats.index[0])) if len(repeats) else None
 
 
-def _fill(shape: tuple[int, int], cells: Array, scores: Array, trials: Array | None, repeated: bool) -> tuple[Array, Array | None]:
+def _fill(
+    shape: tuple[int, int], cells: Array, scores: Array, trials: Array | None, repeated: bool
+) -> tuple[Array, Array | None]:
     size = shape[0] * shape[1]
     counts = np.bincount(cells, trials, size).reshape(shape) if repeated or trials is not None else None
     if repeated and counts is not None:

@@ -21,9 +21,15 @@ def keyed_table(sheet: Sheet, keys: tuple[str, ...]) -> pd.DataFrame:
     roles = find_roles(sheet.names)
     for key in keys:
         if key not in roles and key != "benchmark":
-            raise InputError(f"{sheet.origin}: has no `{key}` column among {listing(sheet.names, 8)}. Add or rename one.")
+            raise InputError(
+                f"{sheet.origin}: has no `{key}` column among {listing(sheet.names, 8)}. Add or rename one."
+            )
     sheet = sheet.take(~np.all([sheet.is_blank(roles[key]) for key in keys if key in roles], axis=0))
-    labels = {at: role for role, at in roles.items() if role in (*keys, "text", "family", "category", "claims", "turn")}
+    labels = {
+        at: role
+        for role, at in roles.items()
+        if role in (*keys, "text", "family", "category", "claims", "turn", "judge")
+    }
     columns = {}
     for position, name in enumerate(sheet.names):
         if labels.get(position) in keys:
@@ -61,7 +67,9 @@ def _overlaid(info: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
 
 def _report(path: Path, noun: str, matched: set[object], table: pd.DataFrame, context: Context) -> None:
     if not matched:
-        raise InputError(f"{path}: none of its {noun}s ({listing(table.index, 3)}) is in the results. Spell them alike.")
+        raise InputError(
+            f"{path}: none of its {noun}s ({listing(table.index, 3)}) is in the results. Spell them alike."
+        )
     unknown = [key for key in table.index if key not in matched]
     rest = f"; not in the results: {listing(unknown, 3)}" if unknown else ""
     context.notes.append(f"{path}: {listing(table.columns)} for {count(len(matched), noun)}{rest}.")

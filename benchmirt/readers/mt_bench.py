@@ -43,7 +43,9 @@ def read(file: Probe, context: Context) -> Iterator[Run]:
             cells[cell] = cells.get(cell) if record["score"] == UNPARSED else record["score"]
             stamps[key] = max(stamps.get(key, 0), float(record.get("tstamp") or 0))
     if repeats:
-        context.notes.append(f"{file.path}: {count(repeats, 'line')} judge an answer again; kept the last parsed grade.")
+        context.notes.append(
+            f"{file.path}: {count(repeats, 'line')} judge an answer again; kept the last parsed grade."
+        )
     folder = file.path.absolute().parent
     usual = all(question in USUAL_QUESTIONS for cells in grades.values() for question, _ in cells)
     benchmark = folder.parent.name if folder.name == "model_judgment" else "mt_bench" if usual else file.stem
@@ -55,7 +57,9 @@ def read(file: Probe, context: Context) -> Iterator[Run]:
             item, known = f"{question}-{turn}", questions.get(question, {})
             run.add(item, {"score": grade})
             text = "".join(known.get("turns", [])[turn - 1 : turn])
-            run.describe(item, {"conversation": question, "turn": turn, "category": known.get("category"), "text": text})
+            run.describe(
+                item, {"conversation": question, "turn": turn, "category": known.get("category"), "text": text}
+            )
         yield run
 
 

@@ -22,7 +22,9 @@ def open_parquet(path: Path, as_codes: list[str] | None = None) -> Iterator[pq.P
                 check_expansion(path, path.stat().st_size, sum(group.total_byte_size for group in groups))
                 yield table
     except pa.ArrowException as error:
-        raise InputError(f"{path}: the Parquet file is damaged or cut short ({error}). Copy or write it again.") from None
+        raise InputError(
+            f"{path}: the Parquet file is damaged or cut short ({error}). Copy or write it again."
+        ) from None
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -31,6 +33,8 @@ def read_parquet(path: Path) -> pd.DataFrame:
         schema = table.schema_arrow
     text = [field.name for field in schema if pa.types.is_string(field.type) or pa.types.is_large_string(field.type)]
     with open_parquet(path, text) as table:
-        frame = table.read(use_threads=False).to_pandas(self_destruct=True, split_blocks=len(schema) < 100, use_threads=False)
+        frame = table.read(use_threads=False).to_pandas(
+            self_destruct=True, split_blocks=len(schema) < 100, use_threads=False
+        )
     pa.default_memory_pool().release_unused()
     return frame

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmirt.errors import DataWarning, InputError
+from benchmirt.errors import WARNING, DataWarning, InputError
 from benchmirt.phrases import count
 from benchmirt.progress import track
 from benchmirt.readers import ai2, helm, inspect_ai, lighteval, lm_eval, mt_bench, mtr_bench, py_irt
-from benchmirt.readers.context import WARNING, Context
+from benchmirt.readers.context import Context
 from benchmirt.readers.files import NotResultsError, probe
 from benchmirt.readers.metadata import add_item_info, add_model_info
 from benchmirt.readers.reduction import reduce_runs
@@ -153,7 +153,9 @@ def _files(path: Path, notes: list[str]) -> Iterator[Path]:
             continue
         visited.add(folder.resolve())
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
-        yield from (folder / name for name in sorted(names) if not name.startswith((".", "~$")) and (folder / name).is_file())
+        yield from (
+            folder / name for name in sorted(names) if not name.startswith((".", "~$")) and (folder / name).is_file()
+        )
 
 
 def _sources(inputs: Sequence[object], settings: Settings) -> tuple[list[Source], Settings]:

@@ -56,14 +56,18 @@ def _benchmark_pieces(benchmark: str, runs: list[Run], context: Context) -> Iter
         unscored[run.model] += int(np.isnan(values).sum())
         _compare_aggregate(run, _item_means(codes, values)[0], (metric, chosen_filter), context)
         means, trials = _item_means(codes, np.where(np.isnan(values), worst, values))
-        info = pd.DataFrame({name: [known.get(item) for item in ids] for name, known in run.info.items()}, range(len(ids)))
+        info = pd.DataFrame(
+            {name: [known.get(item) for item in ids] for name, known in run.info.items()}, range(len(ids))
+        )
         info = info.assign(harness=run.harness, **constants)
         if run.task != benchmark:
             ids = [f"{run.task}/{item}" for item in ids]
             info = info if "category" in info else info.assign(category=run.task)
         attempts = trials[:, None] if trials.max() > 1 else None
         models, items = text_index([run.model]), text_index(ids)
-        yield Piece(str(run.origin), benchmark, models, items, means[:, None], attempts, info, judge=run.judge, named=run.named)
+        yield Piece(
+            str(run.origin), benchmark, models, items, means[:, None], attempts, info, judge=run.judge, named=run.named
+        )
     if unscored.total():
         fate = "are missing; --errors wrong scores them as wrong" if np.isnan(worst) else f"score {worst:g}, as asked"
         counts = listing([f"{model}: {n:,}" for model, n in unscored.most_common() if n], 20)
@@ -85,7 +89,9 @@ def _constants(benchmark: str, runs: list[Run], metric: str, context: Context) -
         values = np.concatenate([*(run.scores[metric] for run in runs), bounds])
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         if (low, high) != bounds:
-            context.warn(f"{benchmark} is graded {bounds[0]:g} to {bounds[1]:g}, but has scores from {low:g} to {high:g}.")
+            context.warn(
+                f"{benchmark} is graded {bounds[0]:g} to {bounds[1]:g}, but has scores from {low:g} to {high:g}."
+            )
         constants |= {"scale_min": low, "scale_max": high}
     return constants
 

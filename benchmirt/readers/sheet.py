@@ -57,7 +57,10 @@ def as_metadata(texts: Sequence[str]) -> pd.Series:
     """Numbers if all the texts are, written as numbers usually are; else text."""
     numbers = [np.nan if text.lower() in NOT_RUN else as_number(text) for text in texts]
     numeric = all(
-        number is not None and text.lower() not in WORDS and not re.match(r"0\d|\d{16}", text) and not THOUSANDS.fullmatch(text)
+        number is not None
+        and text.lower() not in WORDS
+        and not re.match(r"0\d|\d{16}", text)
+        and not THOUSANDS.fullmatch(text)
         for number, text in zip(numbers, texts, strict=True)
     )
     if not numeric:
@@ -97,7 +100,9 @@ class Sheet:
     def ids(self, column: int, noun: str) -> tuple[Array, pd.Index]:
         codes, texts = factorize(self.frame[column])
         if (blank := codes == texts.index("")).any():
-            raise InputError(f"{self.place(int(blank.argmax()))}: the {noun} is empty. Fill it in, or remove the {self.unit}.")
+            raise InputError(
+                f"{self.place(int(blank.argmax()))}: the {noun} is empty. Fill it in, or remove the {self.unit}."
+            )
         return codes, text_index(texts)
 
     def metadata(self, column: int) -> pd.Series:
@@ -143,7 +148,9 @@ class Sheet:
     def _check_notation(self, texts: list[str], numbers: Array) -> None:
         commas = [text for text in texts if "," in text]
         if commas and all(map(THOUSANDS.fullmatch, commas)):
-            raise InputError(f"{self.origin}: in '{commas[0]}' the comma may mark decimals or thousands. Use a decimal point.")
+            raise InputError(
+                f"{self.origin}: in '{commas[0]}' the comma may mark decimals or thousands. Use a decimal point."
+            )
         percent = np.array([text.endswith("%") for text in texts])
         if percent.any() and (bare := ~percent & (numbers > 1)).any():
             raise InputError(

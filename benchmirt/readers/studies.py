@@ -69,7 +69,9 @@ class _Study(_Table):
 def read_study(path: Path, given: Settings) -> tuple[list[Source], Settings]:
     """The study's sources, and its settings beneath those already `given`."""
     study = read_toml(path, _Study, "docs/input.md")
-    sources = [Source(found, entry.benchmark, entry.layout) for entry in study.sources for found in _locate(entry, path)]
+    sources = [
+        Source(found, entry.benchmark, entry.layout) for entry in study.sources for found in _locate(entry, path)
+    ]
     own: dict[str, Any] = {
         key: {name: getattr(entry, key) for name, entry in study.benchmarks.items() if getattr(entry, key)}
         for key in PER_BENCHMARK
@@ -108,7 +110,11 @@ def _download(entry: _Source, study: Path) -> Path:
     level = logger.level
     logger.setLevel(logging.ERROR)
     try:
-        return Path(pooch.retrieve(entry.url, f"sha256:{digest}", name, folder, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)))
+        return Path(
+            pooch.retrieve(
+                entry.url, f"sha256:{digest}", name, folder, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)
+            )
+        )
     except OSError as error:
         raise InputError(f"{study}: could not fetch {entry.url} ({error}). Download it, and give its `path`.") from None
     except ValueError:

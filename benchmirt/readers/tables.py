@@ -25,7 +25,9 @@ FRAME = "the data frame"
 
 def load_sheets(file: Probe, context: Context) -> list[Sheet]:
     if file.kind == "binary":
-        raise NotResultsError(f"{file.path}: not a format that benchmirt reads. Save it as CSV, xlsx, Parquet or JSON Lines.")
+        raise NotResultsError(
+            f"{file.path}: not a format that benchmirt reads. Save it as CSV, xlsx, Parquet or JSON Lines."
+        )
     if file.kind == "zip":
         return list(read_workbook(file, context))
     if file.kind == "parquet":

@@ -34,7 +34,9 @@ def read_wide(sheet: Sheet, roles: dict[str, int], layout: str, stated: bool, co
         raise NotResultsError(f"{sheet.origin}: {NEEDS_ITEMS} If its columns are items, pass --layout models-in-rows.")
     across = text_index([sheet.names[column] for column in columns])
     if across.has_duplicates:
-        raise InputError(f"{sheet.origin}: two columns are named {across[across.duplicated()][0]}. Rename or remove one.")
+        raise InputError(
+            f"{sheet.origin}: two columns are named {across[across.duplicated()][0]}. Rename or remove one."
+        )
     codes, names = sheet.ids(key, noun)
     info = pd.DataFrame({name: sheet.metadata(column) for name, column in described.items()}, index=range(len(codes)))
     for benchmark, judge, trial, rows in _parts(sheet, roles):
@@ -58,7 +60,9 @@ def read_wide(sheet: Sheet, roles: dict[str, int], layout: str, stated: bool, co
         )  # fmt: skip
 
 
-def _sort_columns(sheet: Sheet, roles: dict[str, int], key: int, other: str, context: Context) -> tuple[dict[str, int], list[int]]:
+def _sort_columns(
+    sheet: Sheet, roles: dict[str, int], key: int, other: str, context: Context
+) -> tuple[dict[str, int], list[int]]:
     """The columns that describe the rows, by name, and those that hold scores."""
     labels = {position: role for role, position in roles.items()}
     numeric = sheet.frame.dtypes.map(pd.api.types.is_numeric_dtype).tolist()
@@ -87,7 +91,9 @@ def _without_summary_rows(sheet: Sheet, key: int, columns: list[int], context: C
     codes, names = factorize(sheet.frame[key])
     summary = np.array([plain(name) in SUMMARIES for name in names])[codes]
     if summary.any():
-        context.notes.append(f"{sheet.origin}: skipped the summary {sheet.unit} {listing(names[c] for c in codes[summary])}.")
+        context.notes.append(
+            f"{sheet.origin}: skipped the summary {sheet.unit} {listing(names[c] for c in codes[summary])}."
+        )
     blank = sheet.is_blank(key)
     if blank.any():
         blank[blank] = np.isnan(sheet.take(blank).scores(columns)).all(0)

@@ -32,7 +32,10 @@ def _grids(file: Probe) -> dict[str, list[list[str]]]:
             written.reset_dimensions()
             rows = zip(saved.iter_rows(), written.iter_rows(values_only=True), strict=True)
             grids[saved.title] = [
-                ["" if cell.data_type == "str" else _cell(cell.value, formula) for cell, formula in zip(*pair, strict=True)]
+                [
+                    "" if cell.data_type == "str" else _cell(cell.value, formula)
+                    for cell, formula in zip(*pair, strict=True)
+                ]
                 for pair in rows
             ]
     return grids
@@ -41,7 +44,9 @@ def _grids(file: Probe) -> dict[str, list[list[str]]]:
 def read_workbook(file: Probe, context: Context) -> Iterator[Sheet]:
     with zipfile.ZipFile(file.path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            raise NotResultsError(f"{file.path}: this archive is no workbook and no Inspect log. Unpack it, or save as xlsx.")
+            raise NotResultsError(
+                f"{file.path}: this archive is no workbook and no Inspect log. Unpack it, or save as xlsx."
+            )
         check_expansion(file.path, file.path.stat().st_size, sum(entry.file_size for entry in archive.infolist()))
     try:
         grids = {title: rows for title, rows in _grids(file).items() if any(map(any, rows))}

@@ -55,7 +55,16 @@ def _renamed(piece: Piece, settings: Settings) -> Iterator[Piece]:
 def _check_patterns(pieces: list[Piece], settings: Settings) -> None:
     """A name that matches nothing is a typing mistake, and would otherwise pass unseen."""
     benchmarks = sorted({piece.benchmark for piece in pieces})
-    for option in ("metric", "filter", "judge", "scale", "likelihood", "claims", "lower_is_better", "exclude_benchmark"):
+    for option in (
+        "metric",
+        "filter",
+        "judge",
+        "scale",
+        "likelihood",
+        "claims",
+        "lower_is_better",
+        "exclude_benchmark",
+    ):
         _require_matches(option, getattr(settings, option), benchmarks, "benchmark")
     if settings.exclude_model:
         _require_matches("exclude_model", settings.exclude_model, union([p.models for p in pieces]), "model")
@@ -187,5 +196,15 @@ def _block(name: str, piece: Piece, models: pd.Index, settings: Settings) -> Blo
     info = info.reindex(pd.RangeIndex(len(piece.items)))
     rows = models.get_indexer(piece.models)
     return Block(
-        name, piece.benchmark, rows, piece.items, np.ascontiguousarray(scores), info, scale, trials, claims, piece.judge
+        name,
+        piece.benchmark,
+        rows,
+        piece.items,
+        np.ascontiguousarray(scores),
+        info,
+        scale,
+        trials,
+        claims,
+        piece.judge,
+        piece.named,
     )

@@ -12,7 +12,19 @@ from benchmirt.responses.table import Responses
 
 MAX_PARTS = 1000  # More than that is an id, not a grouping.
 NO_VALUE = "(none)"
-LEVEL_WORDS = ("very easy", "easy", "low", "medium", "middle", "moderate", "hard", "difficult", "high", "very hard", "expert")
+LEVEL_WORDS = (
+    "very easy",
+    "easy",
+    "low",
+    "medium",
+    "middle",
+    "moderate",
+    "hard",
+    "difficult",
+    "high",
+    "very hard",
+    "expert",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,7 +103,9 @@ def join(pieces: Sequence[Piece], notes: list[str]) -> Piece:
     item_info, disputed = join_info(items, [(piece.items, piece.item_info) for piece in pieces])
     for column in disputed:
         if column in ("scale_min", "scale_max", "claims", "lower_is_better"):
-            raise InputError(f"{first.origin} and other files disagree on `{column}` of {first.benchmark}. Make them agree.")
+            raise InputError(
+                f"{first.origin} and other files disagree on `{column}` of {first.benchmark}. Make them agree."
+            )
         if column != "text":  # Readers compare content themselves, by hash.
             notes.append(f"{first.benchmark}: files disagree on some items' `{column}`; kept the first value.")
     return replace(first, models=models, items=items, scores=scores, trials=trials, item_info=item_info)

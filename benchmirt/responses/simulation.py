@@ -54,7 +54,9 @@ def simulate(
     blocks = []
     for name, (mean, ease, claims) in sorted(suite.items()):
         size = np.abs(mean).max()
-        slope = mean * rng.lognormal(0, SLOPE_SPREAD, (n_items, 1)) + size * rng.normal(0, SLOPE_NOISE, (n_items, n_dims))
+        slope = mean * rng.lognormal(0, SLOPE_SPREAD, (n_items, 1)) + size * rng.normal(
+            0, SLOPE_NOISE, (n_items, n_dims)
+        )
         intercept, wrong = rng.normal(ease, INTERCEPT_SD, n_items), rng.random(n_items) < wrong_keys
         slope[wrong], intercept[wrong] = -slope[wrong], -intercept[wrong]
         logits = slope @ ability.T + intercept[:, None] + size * rng.normal(0, SPECIFIC_SD, n_models)

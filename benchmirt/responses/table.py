@@ -17,7 +17,7 @@ class Block:
     """One benchmark under one judge.
 
     `scores` and `trials` are (items, models that ran it), with NaN for a gap; `rows` places those models among
-    all. `name` is `benchmark`, with the judge added when it has several.
+    all. `name` is `benchmark`, with the judge added when it has several. `named` is false when it is only a file's.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Block:
     trials: Array | None = None
     claims: str = ""
     judge: str = ""
+    named: bool = True
 
     def unit(self) -> Array:
         return self.scale.to_unit(self.scores)
@@ -141,9 +142,16 @@ class Responses:
         names = [block.benchmark for block in self.blocks]
         return np.array([1 / names.count(name) for name in names])
 
+    @property
+    def median_size(self) -> float:
+        """The median benchmark's number of items."""
+        return float(np.median(list({block.benchmark: len(block.items) for block in self.blocks}.values())))
+
     def item_keys(self) -> pd.DataFrame:
         names = np.repeat(np.array(self.benchmarks, object), [len(block.items) for block in self.blocks])
-        return pd.DataFrame({"benchmark": names, "item": self.blocks[0].items.append([b.items for b in self.blocks[1:]])})
+        return pd.DataFrame(
+            {"benchmark": names, "item": self.blocks[0].items.append([b.items for b in self.blocks[1:]])}
+        )
 
     def take_items(self, keep: Sequence[Array]) -> "Responses":
         """The items at `keep` (positions, per block), with every model and block kept in its place."""
@@ -167,7 +175,9 @@ class Responses:
         if "trials" in frame:
             frame["trials"] = frame["trials"].fillna(1).astype(int)
         for name in self.model_info:
-            frame[f"model_{name}" if name in frame else name] = self.model_info[name].array.take(frame["model"].cat.codes)
+            frame[f"model_{name}" if name in frame else name] = self.model_info[name].array.take(
+                frame["model"].cat.codes
+            )
         return frame.astype({"model": str})
 
     def summary(self) -> str:

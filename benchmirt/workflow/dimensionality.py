@@ -8,7 +8,7 @@ import pandas as pd
 from benchmirt.analysis.scores import part_scores
 from benchmirt.analysis.statistics import correlations, explained_share
 from benchmirt.arrays import Array, evenly_spaced, known_mean
-from benchmirt.fitted import Trial
+from benchmirt.fitted import MIN_REPLICATION, Trial
 from benchmirt.irt.problem import Problem, build_problem
 from benchmirt.irt.start import sample_items, solve
 from benchmirt.irt.state import to_numpy
@@ -16,7 +16,6 @@ from benchmirt.progress import track
 from benchmirt.responses.parts import natural_parts
 from benchmirt.responses.table import Responses
 
-MIN_REPLICATION = 0.9  # Two halves that correlate less do not rank the models alike.
 MIN_GAIN = 0.05  # Of the variance of benchmark scores; less is not worth a name.
 MIN_ITEM_GAIN = 0.1  # Without benchmarks or categories: of what fewer dimensions explain of single items.
 MODELS_PER_DIMENSION = 5
@@ -86,8 +85,12 @@ def _try(keep: Array, halves: list[Problem]) -> Halves:
     both = np.all([half.responses.answered.sum(1) > 0 for half in halves], axis=0)
     both |= both.sum() <= fits[0].shape[1]
     one, other = (ability[both] - ability[both].mean(0) for ability in fits)
-    shares = [explained_share(ability, _targets(half.responses)[0]) for ability, half in zip(fits, halves[::-1], strict=True)]
-    trial = Trial(one.shape[1], float(canonical_correlations(one, other)[-1]), float(known_mean(np.concatenate(shares), 0)))
+    shares = [
+        explained_share(ability, _targets(half.responses)[0]) for ability, half in zip(fits, halves[::-1], strict=True)
+    ]
+    trial = Trial(
+        one.shape[1], float(canonical_correlations(one, other)[-1]), float(known_mean(np.concatenate(shares), 0))
+    )
     return Halves(np.flatnonzero(keep)[both], (one, other), trial)
 
 
@@ -108,7 +111,9 @@ def choose_dims(problem: Problem) -> tuple[Halves | None, list[Trial]]:
     if not halves:
         return None, []
     by_item = _targets(halves[0].responses)[1]
-    most = min(MAX_DIMS, len(problem.responses.models) // MODELS_PER_DIMENSION, halves[0].responses.n_items // MIN_HALF_ITEMS)
+    most = min(
+        MAX_DIMS, len(problem.responses.models) // MODELS_PER_DIMENSION, halves[0].responses.n_items // MIN_HALF_ITEMS
+    )
     best, trials = None, []
     for n_dims in track(range(1, max(most, 1) + 1), "Choosing dimensions"):
         found = _try(keep, [half.with_dims(n_dims) for half in halves])

@@ -1,7 +1,7 @@
 """Posterior draws for ArviZ, and a sampler's diagnostics from it."""
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -64,3 +64,14 @@ def draw_tree(fitted: Fitted) -> "xr.DataTree":
     if "diverging" in draws:
         groups["sample_stats"] = xr.Dataset({"diverging": (lead, draws["diverging"].astype(bool))}, counters)
     return xr.DataTree.from_dict(groups)
+
+
+def arviz_data(fitted: Fitted) -> Any:
+    """An InferenceData for ArviZ 0.x; from 1.0 on, ArviZ works on the tree itself."""
+    with warnings.catch_warnings(action="ignore"):
+        import arviz
+
+    tree = draw_tree(fitted)
+    if not arviz.__version__.startswith("0."):
+        return tree
+    return arviz.InferenceData(**{name: group.to_dataset() for name, group in tree.children.items()})

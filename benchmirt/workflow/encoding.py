@@ -48,7 +48,11 @@ def _write_table(path: Path, ids: pd.Index, info: pd.DataFrame) -> None:
 
 
 def _read_table(path: Path) -> tuple[pd.Index, pd.DataFrame]:
-    types = {pa.int64(): pd.Int64Dtype(), pa.string(): pd.StringDtype("pyarrow"), pa.large_string(): pd.StringDtype("pyarrow")}
+    types = {
+        pa.int64(): pd.Int64Dtype(),
+        pa.string(): pd.StringDtype("pyarrow"),
+        pa.large_string(): pd.StringDtype("pyarrow"),
+    }
     with pq.ParquetFile(path) as file:
         frame = file.read(use_threads=False).to_pandas(types_mapper=types.get, use_threads=False)
     return text_index(frame.pop("id").array), frame.rename(columns=lambda name: name.removeprefix("info."))
@@ -57,21 +61,41 @@ def _read_table(path: Path) -> tuple[pd.Index, pd.DataFrame]:
 def write_fit(fitted: Fitted, folder: Path) -> None:
     responses, posterior = fitted.responses, fitted.posterior
     arrays = {"kin": fitted.kin} | prefixed("axes", vars(fitted.axes)) | prefixed("guide", fitted.guide)
-    arrays |= prefixed("posterior", {f.name: getattr(posterior, f.name) for f in fields(posterior) if f.name != "curves"})
-    arrays |= prefixed("draws", {name: values.astype(np.int8) if values.dtype == bool else values for name, values in fitted.draws.items()})
+    arrays |= prefixed(
+        "posterior", {f.name: getattr(posterior, f.name) for f in fields(posterior) if f.name != "curves"}
+    )
+    arrays |= prefixed(
+        "draws",
+        {name: values.astype(np.int8) if values.dtype == bool else values for name, values in fitted.draws.items()},
+    )
     loadings = {f"loadings{n}": values for n, values in enumerate(fitted.resamples.loadings.values())}
     arrays |= prefixed("resamples", {"ability": fitted.resamples.ability, **loadings})
     blocks = []
     for n, (block, curve) in enumerate(zip(responses.blocks, posterior.curves, strict=True)):
-        own = {"rows": block.rows, "scores": _packed(block.scores), "trials": block.trials, "thresholds": curve.thresholds}
+        own = {
+            "rows": block.rows,
+            "scores": _packed(block.scores),
+            "trials": block.trials,
+            "thresholds": curve.thresholds,
+        }
         arrays |= prefixed(f"block{n}", own)
         described: dict[str, Any] = {key: getattr(block, key) for key in ("name", "benchmark", "claims", "judge")}
-        described |= {"scale": asdict(block.scale), "floor": curve.floor, "steps": curve.steps.tolist(), "repeats": curve.repeats}
+        described |= {
+            "scale": asdict(block.scale),
+            "floor": curve.floor,
+            "steps": curve.steps.tolist(),
+            "repeats": curve.repeats,
+        }
         blocks.append(described)
         _write_table(folder / f"items{n}.parquet", block.items, block.item_info)
     _write_table(folder / "models.parquet", responses.models, responses.model_info)
     write_arrays(folder / "arrays.nc", arrays)
-    description = {"spec": asdict(fitted.spec), "record": asdict(fitted.record), "blocks": blocks, "notes": responses.notes}
+    description = {
+        "spec": asdict(fitted.spec),
+        "record": asdict(fitted.record),
+        "blocks": blocks,
+        "notes": responses.notes,
+    }
     description |= {"simulated": responses.simulated, "resampled_columns": list(fitted.resamples.loadings)}
     (folder / "fit.json").write_text(json.dumps(description, indent=1, default=lambda value: value.item()), "utf-8")
 
@@ -91,7 +115,10 @@ def read_fit(folder: Path) -> Fitted:
         curves.append(Curve(block["floor"], np.array(block["steps"]), own["thresholds"], block["repeats"]))
     models, model_info = _read_table(folder / "models.parquet")
     record, resampled = description["record"], under("resamples", arrays)
-    record |= {"trials": [Trial(**trial) for trial in record["trials"]], "doubts": [Doubt(**doubt) for doubt in record["doubts"]]}
+    record |= {
+        "trials": [Trial(**trial) for trial in record["trials"]],
+        "doubts": [Doubt(**doubt) for doubt in record["doubts"]],
+    }
     loadings = {column: resampled[f"loadings{n}"] for n, column in enumerate(description["resampled_columns"])}
     return Fitted(
         Responses(models, tuple(blocks), model_info, tuple(description["notes"]), description["simulated"]),

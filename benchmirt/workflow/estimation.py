@@ -13,7 +13,7 @@ from benchmirt.analysis.doubts import data_doubts
 from benchmirt.analysis.kinship import find_twins, kin_codes
 from benchmirt.analysis.rotation import choose_axes
 from benchmirt.arrays import Array, evenly_spaced
-from benchmirt.fitted import Doubt, Fitted, Record, Trial
+from benchmirt.fitted import MIN_REPLICATION, Doubt, Fitted, Record, Trial
 from benchmirt.irt.guide import compare_objectives
 from benchmirt.irt.natural import Outcome
 from benchmirt.irt.nuts import run_nuts
@@ -28,7 +28,7 @@ from benchmirt.posterior import Axes
 from benchmirt.responses.table import Responses
 from benchmirt.specs import Spec, make_design
 from benchmirt.version import __version__
-from benchmirt.workflow.dimensionality import MIN_REPLICATION, Halves, canonical_correlations, choose_dims, replicate
+from benchmirt.workflow.dimensionality import Halves, canonical_correlations, choose_dims, replicate
 from benchmirt.workflow.draws import MAX_R_HAT, MIN_ESS, sampler_diagnostics
 from benchmirt.workflow.feasibility import check_enough, check_size
 from benchmirt.workflow.resampling import resample
@@ -41,11 +41,9 @@ def estimate(responses: Responses, spec: Spec, resamples: int, seed: int, method
     design = make_design(spec, responses, spec.dims or 1)
     check_enough(responses, design.n_dims)
     check_size(responses, design.n_dims, method)
-    if method == "nuts":  # A sampler would take a scaled-down item prior for a wider one.
-        design = replace(design, weights=np.ones_like(design.weights))
     place = find_device(device)
     with isolated(seed):
-        problem = build_problem(responses, design, place)
+        problem = build_problem(responses, design.unweighted() if method == "nuts" else design, place)
         chosen = spec.structure == "exploratory" and spec.dims is None
         halves, trials = choose_dims(problem) if chosen else _given_dims(problem)
         if chosen and halves:
@@ -56,7 +54,9 @@ def estimate(responses: Responses, spec: Spec, resamples: int, seed: int, method
         posterior, draws = posterior.on_axes(axes), _turned(draws, axes)
         if draws:
             diagnostics = sampler_diagnostics(draws)
-            settled = diagnostics["r_hat"] <= MAX_R_HAT and diagnostics["ess"] >= MIN_ESS and not diagnostics["divergences"]
+            settled = (
+                diagnostics["r_hat"] <= MAX_R_HAT and diagnostics["ess"] >= MIN_ESS and not diagnostics["divergences"]
+            )
             outcome = replace(outcome, converged=settled)
         twins = find_twins(responses, posterior)
         kin = kin_codes(responses, twins)

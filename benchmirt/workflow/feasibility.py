@@ -29,7 +29,9 @@ def check_enough(responses: Responses, n_dims: int) -> None:
             "to find dimensions. `score` places a single model on a saved fit."
         )
     if responses.n_items < 2:
-        raise InputError("The input has one item. A fit needs at least 2, and dozens to rank models: pass per-item scores.")
+        raise InputError(
+            "The input has one item. A fit needs at least 2, and dozens to rank models: pass per-item scores."
+        )
     if n_dims >= n_models or n_dims > responses.n_items:
         raise InputError(
             f"{count(n_dims, 'dimension')} cannot be fitted to {count(n_models, 'model')} and "

@@ -54,7 +54,9 @@ def fit(
     if method not in METHODS:
         raise InputError(f"--method {method} is unknown. Choose from {', '.join(METHODS)}.")
     if resamples and resamples < MIN_RESAMPLES:
-        raise InputError(f"--resamples {resamples} cannot give an interval. Use 0 for none, or at least {MIN_RESAMPLES}.")
+        raise InputError(
+            f"--resamples {resamples} cannot give an interval. Use 0 for none, or at least {MIN_RESAMPLES}."
+        )
     if not 0 <= seed < 2**63:
         raise InputError(f"--seed {seed} is out of range. Give a whole number from 0.")
     responses = responses if isinstance(responses, Responses) else read(responses)
@@ -65,7 +67,9 @@ def fit(
     for doubt in fitted.record.doubts:
         seen[doubt.kind] += 1
         if seen[doubt.kind] <= WARNINGS_PER_KIND:
-            warnings.warn(doubt.message, ConvergenceWarning if doubt.kind == "not_converged" else DataWarning, stacklevel=2)
+            warnings.warn(
+                doubt.message, ConvergenceWarning if doubt.kind == "not_converged" else DataWarning, stacklevel=2
+            )
     if unshown := sum(max(n - WARNINGS_PER_KIND, 0) for n in seen.values()):
         warnings.warn(f"Fit.warnings() lists {unshown:,} more of these kinds.", DataWarning, stacklevel=2)
     return Fit(fitted)

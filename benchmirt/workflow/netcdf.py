@@ -10,7 +10,9 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     import h5netcdf
 
     with h5netcdf.File(path, "w") as file:
-        file.dimensions = {f"n{size}": size for size in {size for values in arrays.values() for size in values.shape} - {0}}
+        file.dimensions = {
+            f"n{size}": size for size in {size for values in arrays.values() for size in values.shape} - {0}
+        }
         for name, values in arrays.items():
             if values.size:
                 file.create_variable(name, tuple(f"n{size}" for size in values.shape), data=values)

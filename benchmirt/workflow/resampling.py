@@ -30,13 +30,15 @@ def resample(problem: Problem, state: State, fitted: Fitted, n: int, rng: np.ran
     return Resamples(ability, _over_models(problem, state, fitted, n, rng))
 
 
-def _refit(problem: Problem, state: State, fitted: Fitted, rows: Array | slice = slice(None)) -> Posterior:
+def refit(problem: Problem, state: State, fitted: Fitted, rows: Array | slice = slice(None)) -> Posterior:
     """On the reported axes, as nearly as its abilities allow: the solver is free to turn."""
-    refit = to_posterior(problem, climb(problem, state, TOLERANCE, MAX_ROUNDS).state)
+    found = to_posterior(problem, climb(problem, state, TOLERANCE, MAX_ROUNDS).state)
     if problem.design.structure != "exploratory":
-        return refit.on_axes(fitted.axes)
-    centre = refit.ability.mean(0)
-    return refit.on_axes(Axes(centre, np.linalg.lstsq(refit.ability - centre, fitted.posterior.ability[rows], rcond=None)[0].T))
+        return found.on_axes(fitted.axes)
+    centre = found.ability.mean(0)
+    return found.on_axes(
+        Axes(centre, np.linalg.lstsq(found.ability - centre, fitted.posterior.ability[rows], rcond=None)[0].T)
+    )
 
 
 def _rescaled(draws: list[Array], estimate: Array, scale: float) -> Array:
@@ -58,9 +60,9 @@ def _over_items(problem: Problem, state: State, fitted: Fitted, n: int, rng: np.
     for _ in track(range(n), "Resampling items"):
         picks = [rng.permutation(size) < max(int(share * size + rng.random()), 1) for size in sizes]
         chosen = [pick[block.clusters] for pick, block in zip(picks, responses.blocks, strict=True)]
-        refit = _refit(*on_items(problem, state, [np.flatnonzero(mask) for mask in chosen], weigh_up=True), fitted)
-        axes = matching_axes(refit, _within(parts, np.concatenate(chosen)), rotates)
-        draws.append(axes.abilities(refit.ability))
+        found = refit(*on_items(problem, state, [np.flatnonzero(mask) for mask in chosen], weigh_up=True), fitted)
+        axes = matching_axes(found, _within(parts, np.concatenate(chosen)), rotates)
+        draws.append(axes.abilities(found.ability))
     return _rescaled(draws, fitted.posterior.ability, _subsample_scale(share))
 
 
@@ -82,15 +84,17 @@ def _over_models(problem: Problem, state: State, fitted: Fitted, n: int, rng: np
         weights = None
         if thin:
             keep = (rng.permutation(n_units) < share * n_units)[units]
-            refit = _refit(*on_models(problem, state, keep), fitted, keep)
+            found = refit(*on_models(problem, state, keep), fitted, keep)
         else:
             weights = resample_counts(units, 1, rng)[0]
-            refit = _refit(problem.with_model_counts(weights), state, fitted)
-        refit = refit.on_axes(matching_axes(refit, parts, rotates, weights))
+            found = refit(problem.with_model_counts(weights), state, fitted)
+        found = found.on_axes(matching_axes(found, parts, rotates, weights))
         for column, division in divisions.items():
-            draws[column].append(_loadings(refit, division, weights))
+            draws[column].append(_loadings(found, division, weights))
     scale = _subsample_scale(share) if thin else 1.0
-    return {column: _rescaled(found, _loadings(fitted.posterior, divisions[column]), scale) for column, found in draws.items()}
+    return {
+        column: _rescaled(each, _loadings(fitted.posterior, divisions[column]), scale) for column, each in draws.items()
+    }
 
 
 def _loadings(posterior: Posterior, parts: list[Part], weights: Array | None = None) -> Array:

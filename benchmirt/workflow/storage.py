@@ -34,7 +34,9 @@ def check_destination(folder: Path) -> None:
     if folder.exists() and not (folder / MANIFEST).is_file():
         foreign = [path.name for path in folder.iterdir() if not DATA_FOLDER.fullmatch(path.name)]
         if foreign:
-            raise InputError(f"{folder} holds other files, such as {foreign[0]}, and is not a fit. Choose a new or empty --out.")
+            raise InputError(
+                f"{folder} holds other files, such as {foreign[0]}, and is not a fit. Choose a new or empty --out."
+            )
 
 
 def save_fit(fitted: Fitted, folder: Path) -> Path:
@@ -50,7 +52,9 @@ def save_fit(fitted: Fitted, folder: Path) -> Path:
     except BaseException as error:
         shutil.rmtree(folder if created else data, ignore_errors=True)
         if isinstance(error, OSError):
-            raise InputError(f"{folder}: could not save the fit ({error}). Free some space, or choose another --out.") from None
+            raise InputError(
+                f"{folder}: could not save the fit ({error}). Free some space, or choose another --out."
+            ) from None
         raise
     earlier = (folder / MANIFEST).exists()
     (data / MANIFEST).replace(folder / MANIFEST)
@@ -66,7 +70,9 @@ def load_fit(folder: Path) -> tuple[Fitted, Path]:
     """The fit, and the subfolder that holds its data."""
     path = folder / MANIFEST
     if not path.is_file():
-        raise InputError(f"{folder} is not a saved fit: it has no {MANIFEST}. Make one with `benchmirt fit INPUT --out DIR`.")
+        raise InputError(
+            f"{folder} is not a saved fit: it has no {MANIFEST}. Make one with `benchmirt fit INPUT --out DIR`."
+        )
     try:
         manifest = json.loads(path.read_text("utf-8"))
         if manifest["format"] > FORMAT_VERSION:

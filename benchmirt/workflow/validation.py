@@ -56,7 +56,10 @@ def validate(
     with isolated(seed):
         problem = build_problem(responses, make_design(Spec(), responses), find_device(device))
         predictors = _fits(problem, dims, [as_spec(spec) for spec in specs]) | _baselines(problem)
-        rows = [{"predictor": name} | _cross_validate(responses, fold_of, folds, predictors[name]) for name in track(list(predictors), "Validating")]
+        rows = [
+            {"predictor": name} | _cross_validate(responses, fold_of, folds, predictors[name])
+            for name in track(list(predictors), "Validating")
+        ]
     return pd.DataFrame(rows)
 
 
@@ -100,7 +103,11 @@ def _model_mean(train: Responses) -> list[Array]:
 def _mean_along(axis: int, train: Responses) -> list[Array]:
     units = [block.unit() for block in train.blocks]
     return [
-        _smoothed(np.nansum(u, axis, keepdims=True), (~np.isnan(u)).sum(axis, keepdims=True), np.nan_to_num(known_mean(u.ravel(), 0), nan=0.5))
+        _smoothed(
+            np.nansum(u, axis, keepdims=True),
+            (~np.isnan(u)).sum(axis, keepdims=True),
+            np.nan_to_num(known_mean(u.ravel(), 0), nan=0.5),
+        )
         for u in units
     ]
 
@@ -125,12 +132,21 @@ def _baselines(problem: Problem) -> dict[str, Predictor]:
 def _cross_validate(responses: Responses, fold_of: list[Array], folds: int, predict: Predictor) -> dict[str, float]:
     predicted, observed, agreements = [], [], []
     for fold in range(folds):
-        hidden = [(where == fold) & ~np.isnan(block.scores) for where, block in zip(fold_of, responses.blocks, strict=True)]
-        blocks = [replace(b, scores=np.where(held, np.nan, b.scores)) for held, b in zip(hidden, responses.blocks, strict=True)]
-        for block, held, guess in zip(responses.blocks, hidden, predict(replace(responses, blocks=tuple(blocks))), strict=True):
+        hidden = [
+            (where == fold) & ~np.isnan(block.scores) for where, block in zip(fold_of, responses.blocks, strict=True)
+        ]
+        blocks = [
+            replace(b, scores=np.where(held, np.nan, b.scores))
+            for held, b in zip(hidden, responses.blocks, strict=True)
+        ]
+        for block, held, guess in zip(
+            responses.blocks, hidden, predict(replace(responses, blocks=tuple(blocks))), strict=True
+        ):
             unit, guess = block.unit(), np.broadcast_to(guess, held.shape)
             predicted.append(guess[held].astype(np.float32))
             observed.append(unit[held])
-            agreements.append(spearman(*(ratio(cells.sum(0, float, where=held), held.sum(0)) for cells in (guess, unit))))
+            agreements.append(
+                spearman(*(ratio(cells.sum(0, float, where=held), held.sum(0)) for cells in (guess, unit)))
+            )
     metrics = prediction_metrics(np.concatenate(predicted), np.concatenate(observed))
     return metrics | {"rank_correlation": float(known_mean(np.array(agreements), 0))}

@@ -53,7 +53,9 @@ class Graded(Likelihood):
     def initial_intercepts(self, unit: Array, shape: Array) -> Array:
         grid = np.linspace(-12, 12, 97)
         expected = self.curve(shape[None]).expected(grid[None])[0]
-        return np.asarray(np.interp(super().initial_intercepts(unit, shape), logit(expected.clip(1e-9, 1 - 1e-9)), grid))
+        return np.asarray(
+            np.interp(super().initial_intercepts(unit, shape), logit(expected.clip(1e-9, 1 - 1e-9)), grid)
+        )
 
     def distribution(self, logits: Tensor, data: Tensor, shape: Tensor) -> tuple[Any, Tensor]:
         cutpoints = thresholds(shape.double())[:, None]  # Differences of sigmoids need the precision.

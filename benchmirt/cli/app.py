@@ -1,0 +1,51 @@
+"""The `benchmirt` command."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from benchmirt.cli import fitting, queries
+from benchmirt.cli.console import progress_bars, show, tell
+from benchmirt.errors import InputError
+from benchmirt.version import __version__
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    *(fitting.demo, fitting.analyze, fitting.ingest, fitting.fit, queries.report),
+    *(queries.dimensions, queries.benchmarks, queries.items, queries.rank, queries.compare, queries.turns),
+    *(queries.warnings, fitting.validate, queries.predict, queries.select, fitting.score, queries.export),
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        show(f"benchmirt {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """What LLM benchmarks really measure, from per-item scores. Start with `benchmirt demo`."""
+
+
+def main() -> None:
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Idle threads spin when the cores are shared.
+        os.environ.setdefault(name, "1")
+    try:
+        with progress_bars(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: tell([f"Warning: {message}"])  # type: ignore[assignment]
+            app(prog_name="benchmirt")
+    except InputError as error:
+        tell([f"Error: {error}"])
+        sys.exit(2)
+    except MemoryError:
+        tell(["Error: out of memory. Leave out models or benchmarks, or use a larger machine."])
+        sys.exit(1)

@@ -1,0 +1,159 @@
+"""Commands that read input. Each imports what it needs late, so that `--help` is quick."""
+
+import shlex
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import benchmirt
+from benchmirt.cli.console import show, tell, width
+from benchmirt.cli.options import Device, Format, FormatOption, Inputs, OutFolder, Saved, Seed, fitting, reading, takes
+from benchmirt.errors import WARNING, BenchmirtWarning, InputError
+from benchmirt.phrases import printable
+from benchmirt.responses.settings import Settings
+
+if TYPE_CHECKING:
+    from benchmirt import Fit, Responses
+
+MAX_NOTES = 12
+DEMO_WRONG_KEYS = 0.02
+
+
+def _read(inputs: list[Path], settings: Settings) -> "Responses":
+    from benchmirt.readers.reading import read_with
+
+    responses = read_with(inputs, settings)
+    notes = sorted(responses.notes, key=lambda note: not note.startswith(WARNING))
+    hidden = [f"... and {len(notes) - MAX_NOTES:,} more notes; `ingest` prints them all."] * (len(notes) > MAX_NOTES)
+    tell([*notes[:MAX_NOTES], *hidden, *responses.describe_scales()])
+    return responses
+
+
+def _fit(responses: "Responses", out: Path, choices: dict[str, Any]) -> "Fit":
+    with warnings.catch_warnings(action="ignore", category=BenchmirtWarning):  # The commands print them in order.
+        fitted = benchmirt.fit(responses, **choices)._fitted
+    command = shlex.join(["benchmirt", *sys.argv[1:]])
+    result = benchmirt.Fit(replace(fitted, record=replace(fitted.record, command=command)))
+    result.save(out)
+    return result
+
+
+def _check_out(out: Path) -> None:
+    from benchmirt.workflow.storage import check_destination
+
+    check_destination(out)
+
+
+def _report(result: "Fit", out: Path) -> None:
+    from benchmirt.analysis.ranks import interval_note
+    from benchmirt.report.text import summary_text, wrap
+
+    result.report(out)
+    show(summary_text(result._audit, width()))
+    show(f"\n{wrap(interval_note(result._fitted), '', width())}\n\nReport: {out / 'report.html'}")
+
+
+def demo(out: OutFolder = Path("benchmirt-demo")) -> None:
+    """Analyze a simulated reasoning and safety suite."""
+    import pandas as pd
+
+    _check_out(out)
+    simulated = benchmirt.simulate(wrong_keys=DEMO_WRONG_KEYS)
+    blocks = tuple(replace(block, item_info=block.item_info[[]]) for block in simulated.blocks)  # Without the truth.
+    _report(
+        _fit(replace(simulated, blocks=blocks, model_info=pd.DataFrame(index=simulated.model_info.index)), out, {}), out
+    )
+
+
+@takes("settings", reading)
+@takes("choices", fitting)
+def analyze(inputs: Inputs, out: OutFolder, choices: dict[str, Any], settings: Settings) -> None:
+    """Fit, write the report and print the findings."""
+    _check_out(out)
+    _report(_fit(_read(inputs, settings), out, choices), out)
+
+
+@takes("settings", reading)
+@takes("choices", fitting)
+def fit(inputs: Inputs, out: OutFolder, choices: dict[str, Any], settings: Settings) -> None:
+    """Fit and save."""
+    from benchmirt.analysis.ranks import interval_note
+    from benchmirt.report.findings import cautions, headline
+    from benchmirt.report.text import wrap
+
+    _check_out(out)
+    result = _fit(_read(inputs, settings), out, choices)
+    tell(wrap(f"Warning: {caution}", "", width()) for caution in cautions(result._fitted))
+    lines = [
+        f"{result.responses.summary()}.",
+        headline(result._fitted),
+        interval_note(result._fitted),
+        f"Saved in {out}.",
+    ]
+    show("\n".join(wrap(line, "", width()) for line in lines))
+
+
+@takes("settings", reading)
+def ingest(
+    inputs: Inputs, out: Annotated[Path, typer.Option(metavar="FILE", help=".csv or .parquet")], settings: Settings
+) -> None:
+    """Write the response table, and say what was read, chosen and skipped."""
+    from benchmirt.cli.views import coverage
+    from benchmirt.readers.reading import read_with
+    from benchmirt.report.outputs import replacing
+
+    if out.suffix not in (".csv", ".parquet"):
+        raise InputError(f"--out {out}: the name must end in .csv or .parquet.")
+    if out.resolve() in [path.resolve() for path in inputs]:
+        raise InputError(f"--out {out} is also an input, and would be overwritten. Choose another name.")
+    responses = read_with(inputs, settings)
+    with replacing(out) as draft:
+        if out.suffix == ".csv":
+            responses.to_frame().to_csv(draft, index=False)
+        else:
+            responses.to_frame().to_parquet(draft, index=False)
+    show(printable("\n".join([*responses.notes, *responses.describe_scales()])))
+    show(f"\n{coverage(responses.coverage())}\n\nWrote {out}: {responses.summary()}.")
+
+
+@takes("settings", reading)
+def validate(
+    inputs: Inputs,
+    settings: Settings,
+    dims: Annotated[
+        list[int] | None, typer.Option(metavar="K", help="A number of dimensions to try; repeatable.")
+    ] = None,
+    spec: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A spec to try; repeatable.")] = None,
+    folds: Annotated[int, typer.Option(help="Each holds out its share of the scores.")] = 5,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    form: FormatOption = Format.table,
+) -> None:
+    """Predict held-out scores, beside baselines."""
+    from benchmirt.cli import views
+
+    table = benchmirt.validate(
+        _read(inputs, settings), dims=dims or (), specs=spec or (), folds=folds, seed=seed, device=device
+    )
+    views.emit(table, form, views.validate)
+
+
+@takes("settings", reading)
+def score(
+    saved: Saved,
+    inputs: Inputs,
+    settings: Settings,
+    abilities: Annotated[bool, typer.Option("--abilities", help="Abilities and ranks in place of scores.")] = False,
+    form: FormatOption = Format.table,
+) -> None:
+    """Place new models on a saved scale, from any subset of its items."""
+    from benchmirt.cli import views
+    from benchmirt.readers.reading import read_with
+
+    result, responses = benchmirt.load(saved), read_with(inputs, settings)
+    tell(responses.notes)
+    views.emit(result.score(responses, abilities=abilities), form, views.rank if abilities else None)

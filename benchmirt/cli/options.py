@@ -1,0 +1,123 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from benchmirt.errors import InputError
+from benchmirt.responses.settings import ALL, Settings
+
+Command = Callable[..., None]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+Inputs = Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Files, folders and studies, in any mix.")]
+Saved = Annotated[Path, typer.Argument(metavar="DIR", help="A saved fit.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="New, empty or an earlier fit.")]
+FormatOption = Annotated[Format, typer.Option("--format", help="csv and json have every row and column.")]
+Seed = Annotated[int, typer.Option(help="For resampling and sampling.")]
+Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where to compute.")]
+
+
+def _repeatable(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _pairs(option: str, values: list[str] | None, needs_name: bool = False) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in values or []:
+        name, _, value = text.rpartition("=")
+        if not value or (needs_name and not name):
+            raise InputError(f"--{option} {text}: write --{option} BENCHMARK=VALUE.")
+        if pairs.setdefault(name or ALL, value) != value:
+            raise InputError(
+                f"--{option} is given twice for {name or 'all benchmarks'}. Write BENCHMARK=VALUE for each."
+            )
+    return pairs
+
+
+def reading(
+    metric: Annotated[list[str] | None, _repeatable("[BENCHMARK=]NAME", "The metric or scorer to read.")] = None,
+    filter: Annotated[list[str] | None, _repeatable("[BENCHMARK=]NAME", "lm-eval's answer filter.")] = None,
+    judge: Annotated[list[str] | None, _repeatable("[BENCHMARK=]NAME", "Keep only this judge's scores.")] = None,
+    scale: Annotated[list[str] | None, _repeatable("[BENCHMARK=]LOW:HIGH", "The bounds of the scores.")] = None,
+    likelihood: Annotated[
+        list[str] | None, _repeatable("[BENCHMARK=]NAME", "bernoulli, binomial, graded or continuous.")
+    ] = None,
+    claims: Annotated[list[str] | None, _repeatable("BENCHMARK=VALUE", "What a benchmark says it measures.")] = None,
+    lower_is_better: Annotated[list[str] | None, _repeatable("BENCHMARK", "For error rates and the like.")] = None,
+    exclude_model: Annotated[list[str] | None, _repeatable("NAME", "A name or glob.")] = None,
+    exclude_benchmark: Annotated[list[str] | None, _repeatable("NAME", "A name or glob.")] = None,
+    item_info: Annotated[list[Path] | None, _repeatable("FILE", "A table of item text, categories and more.")] = None,
+    model_info: Annotated[list[Path] | None, _repeatable("FILE", "A table of families, sizes and more.")] = None,
+    layout: Annotated[
+        str | None, typer.Option(metavar="NAME", help="long, models-in-rows or models-in-columns.")
+    ] = None,
+    errors: Annotated[str | None, typer.Option(metavar="missing|wrong", help="What errored samples count as.")] = None,
+) -> Settings:
+    return Settings(
+        metric=_pairs("metric", metric),
+        filter=_pairs("filter", filter),
+        judge=_pairs("judge", judge),
+        scale=_pairs("scale", scale),
+        likelihood=_pairs("likelihood", likelihood),
+        claims=_pairs("claims", claims, needs_name=True),
+        lower_is_better=tuple(lower_is_better or ()),
+        exclude_model=tuple(exclude_model or ()),
+        exclude_benchmark=tuple(exclude_benchmark or ()),
+        item_info=tuple(item_info or ()),
+        model_info=tuple(model_info or ()),
+        layout=layout,
+        errors=errors,
+    )
+
+
+def fitting(
+    dims: Annotated[str, typer.Option(metavar="auto|K", help="The number of dimensions.")] = "auto",
+    spec: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Another IRT model than the exploratory one.")
+    ] = None,
+    resamples: Annotated[
+        int | None, typer.Option(metavar="N", help="Refits behind the intervals: 50; 0 for none.")
+    ] = None,
+    seed: Seed = 0,
+    method: Annotated[str, typer.Option(metavar="auto|natural|svi|nuts", help="How to fit.")] = "auto",
+    device: Device = "cpu",
+) -> dict[str, Any]:
+    """As `benchmirt.fit` takes them."""
+    choices = {
+        "dims": int(dims) if dims.isdecimal() else dims,
+        "spec": spec,
+        "seed": seed,
+        "method": method,
+        "device": device,
+    }
+    return choices if resamples is None else choices | {"resamples": resamples}
+
+
+def takes(name: str, group: Callable[..., object]) -> Callable[[Command], Command]:
+    """Give a command the options of `group`, and pass it their result as `name`."""
+    added = inspect.signature(group).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def extended(**given: Any) -> None:
+            command(**{name: group(**{key: given.pop(key) for key in added})}, **given)
+
+        own = [parameter for key, parameter in inspect.signature(command).parameters.items() if key != name]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *added.values())]
+        extended.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        extended.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return extended
+
+    return decorate

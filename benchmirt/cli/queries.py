@@ -1,0 +1,127 @@
+"""Commands on a saved fit. Each is the `Fit` method of the same name."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import benchmirt
+from benchmirt.cli.console import show, tell
+from benchmirt.cli.options import Format, FormatOption, Saved
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _emit(table: "pd.DataFrame", form: Format, view: str = "plain") -> None:
+    from benchmirt.cli import views
+
+    views.emit(table, form, getattr(views, view))
+
+
+def report(
+    saved: Saved,
+    figures: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each chart as a file here.")] = None,
+    figure_format: Annotated[str, typer.Option(metavar="png|svg|pdf", help="For --figures.")] = "png",
+) -> None:
+    """Write report.html, report.md and tables/*.csv into DIR."""
+    benchmirt.load(saved).report(saved, figures=figures, figure_format=figure_format)
+    show(f"Report: {saved / 'report.html'}")
+
+
+def dimensions(saved: Saved, form: FormatOption = Format.table) -> None:
+    """The abilities found."""
+    _emit(benchmirt.load(saved).dimensions(), form, "dimensions")
+
+
+def benchmarks(
+    saved: Saved,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="An item column, such as category, turn or level.")
+    ] = None,
+    form: FormatOption = Format.table,
+) -> None:
+    """What each benchmark, or each part of it, measures."""
+    _emit(benchmirt.load(saved).benchmarks(by=by), form, "benchmarks")
+
+
+def items(
+    saved: Saved,
+    flagged: Annotated[bool, typer.Option("--flagged", help="The review queue, most suspect first.")] = False,
+    uninformative: Annotated[
+        bool, typer.Option("--uninformative", help="Only flat, saturated and unsolved items.")
+    ] = False,
+    form: FormatOption = Format.table,
+) -> None:
+    """Item parameters and flags."""
+    _emit(benchmirt.load(saved).items(flagged=flagged, uninformative=uninformative), form, "items")
+
+
+def rank(saved: Saved, form: FormatOption = Format.table) -> None:
+    """Abilities and ranks, with intervals."""
+    _emit(benchmirt.load(saved).rank(), form, "rank")
+
+
+def compare(
+    saved: Saved,
+    a: Annotated[str, typer.Argument(metavar="A")],
+    b: Annotated[str, typer.Argument(metavar="B")],
+    items: Annotated[bool, typer.Option("--items", help="Only the items that most separate them.")] = False,
+    form: FormatOption = Format.table,
+) -> None:
+    """Paired differences between two models."""
+    fit = benchmirt.load(saved)
+    _emit(fit.compare(a, b, items=items), form, "compare")
+    if form == Format.table and not items:
+        show("\nThe items that most separate them (--items):")
+        _emit(fit.compare(a, b, items=True).head(5), form, "compare")
+
+
+def turns(saved: Saved, form: FormatOption = Format.table) -> None:
+    """First-turn against follow-up performance."""
+    _emit(benchmirt.load(saved).turns(), form, "turns")
+
+
+def warnings(saved: Saved, form: FormatOption = Format.table) -> None:
+    """Doubts about the data or the fit."""
+    _emit(benchmirt.load(saved).warnings(), form, "warnings")
+
+
+def predict(
+    saved: Saved,
+    cells: Annotated[Path, typer.Argument(metavar="CELLS", help="A table of model, benchmark and item.")],
+    form: FormatOption = Format.table,
+) -> None:
+    """Expected scores for the rows of a table."""
+    _emit(benchmirt.load(saved).predict(cells), form)
+
+
+def select(
+    saved: Saved,
+    size: Annotated[int | None, typer.Option(metavar="N", help="The number of items.")] = None,
+    fraction: Annotated[float | None, typer.Option(metavar="F", help="Or their share, from 0 to 1.")] = None,
+    dimension: Annotated[str | None, typer.Option(metavar="NAME", help="Measure this one ability.")] = None,
+    form: FormatOption = Format.table,
+) -> None:
+    """A short test, and the error to expect from it."""
+    from benchmirt.report.outputs import file_names, write_text
+
+    table = benchmirt.load(saved).select(size=size, fraction=fraction, dimension=dimension)
+    _emit(table, form)
+    stem = file_names([f"short-test-{len(table)}" + (f"-{dimension}" if dimension else "")])[0]
+    if samples := table.attrs.get("lm_eval_samples"):
+        write_text(path := saved / f"{stem}.lm-eval.json", json.dumps(samples))
+        tell([f"For lm-eval: --samples {path}"])
+    ids = table.attrs.get("inspect_sample_ids", {})
+    for name, task in zip(file_names(list(ids)), ids, strict=True):
+        write_text(path := saved / f"{stem}.inspect.{name}.txt", ids[task])
+        tell([f'For Inspect, task {task}: --sample-id "$(cat {path})"'])
+
+
+def export(
+    saved: Saved, out: Annotated[Path, typer.Option(metavar="FILE", help="A netCDF file, such as draws.nc.")]
+) -> None:
+    """Posterior draws for ArviZ."""
+    benchmirt.load(saved).export(out)
+    show(f"Wrote {out}.")

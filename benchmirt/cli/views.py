@@ -1,0 +1,138 @@
+"""Each table as a terminal shows it: the columns and rows that fit a screen. `csv` and `json` have them all."""
+
+from collections.abc import Callable, Iterator
+
+import pandas as pd
+
+from benchmirt.cli.console import show, tell, width
+from benchmirt.cli.options import Format
+from benchmirt.report.text import interval_text, table_text, wrap
+
+MAX_ROWS = 40
+View = Callable[[pd.DataFrame], Iterator[str]]
+
+
+def emit(table: pd.DataFrame, form: Format, view: View | None = None) -> None:
+    if form == Format.csv:
+        show(table.to_csv(index=False, lineterminator="\n"))
+    elif form == Format.json:
+        show(table.to_json(orient="records", indent=1, double_precision=15))
+    else:
+        show("\n\n".join((view or plain)(table)) if len(table) else wrap(f"No rows ({', '.join(table)}).", "", width()))
+    tell(wrap(note.lstrip(), " " * (len(note) - len(note.lstrip())), width()) for note in table.attrs.get("notes", []))
+
+
+def _text(table: pd.DataFrame, below: str = "", decimals: int = 2, most: int | None = MAX_ROWS) -> str:
+    empty = [name for name in ("flags", "claims") if name in table and not table[name].astype(bool).any()]
+    text = table_text(table.iloc[:most].drop(columns=empty), width(), below, decimals)
+    return (
+        text
+        if most is None or len(table) <= most
+        else f"{text}\n... and {len(table) - most:,} more; --format csv gives all."
+    )
+
+
+def plain(table: pd.DataFrame) -> Iterator[str]:
+    yield _text(table, decimals=3, most=None)
+
+
+def dimensions(table: pd.DataFrame) -> Iterator[str]:
+    yield _text(table[["dimension", "label", "variance", "replication"]])
+    for prefix, title in (("correlation_", "Correlations"), ("spearman_", "Spearman correlations with model columns")):
+        if (columns := [name for name in table if name.startswith(prefix)]) and (
+            len(table) > 1 or prefix == "spearman_"
+        ):
+            turned = table.set_index("dimension")[columns].T.rename(
+                index=lambda name, prefix=prefix: name.removeprefix(prefix)
+            )
+            yield f"{title}\n{_text(turned.rename_axis(index='').reset_index())}"
+
+
+def rank(table: pd.DataFrame) -> Iterator[str]:
+    table = table.assign(group=table.get("group", 1))
+    for (name, label, group), rows in table.groupby(["dimension", "label", "group"], sort=False):
+        decimals = 3 if name == "overall" else 2
+        intervals = {
+            "ranks": interval_text(rows.rank_low, rows.rank_high, between="-"),
+            "95%": interval_text(rows.low, rows.high, decimals),
+        }
+        title = f"{name}: {label}" + (f" (group {group})" if table["group"].max() > 1 else "")
+        yield (
+            wrap(title)
+            + "\n"
+            + _text(rows.assign(**intervals)[["rank", "ranks", "model", "ability", "95%", "flags"]], "", decimals)
+        )
+
+
+def benchmarks(table: pd.DataFrame) -> Iterator[str]:
+    keys, n_dims = list(table.columns[: table.columns.get_loc("dimension")]), table["dimension"].nunique()
+    first = table.iloc[::n_dims].reset_index(drop=True)
+    loadings = pd.DataFrame(
+        table["loading"].to_numpy().reshape(-1, n_dims), columns=table["dimension"][:n_dims].tolist()
+    )
+    yield wrap("Loadings on " + "; ".join(table["dimension"][:n_dims] + ": " + table["label"][:n_dims]), "", width())
+    rest = ["shared", "specific", "noise"] * (n_dims + len(keys) <= 5)
+    yield _text(pd.concat([first[keys], loadings, first[[*rest, "verdict"]]], axis=1), "verdict", most=None)
+
+
+def items(table: pd.DataFrame) -> Iterator[str]:
+    text = (' "' + table["text"].astype("string") + '"').fillna("") if "text" in table else ""
+    shown = table[["benchmark", "item", "mean", "difficulty", "discrimination", "suspicion"]].rename(
+        columns={"discrimination": "discrim."}
+    )
+    yield _text(shown.assign(reason=(table["reason"] + text).str.strip()), "reason")
+
+
+def compare(table: pd.DataFrame) -> Iterator[str]:
+    if "separation" in table:
+        yield _text(table.fillna({"text": ""}), "text" if "text" in table else "", most=MAX_ROWS // 4)
+        return
+    shown = table[["kind", "name", "difference"]].assign(
+        **{"95%": interval_text(table.low, table.high, 3), "P(ahead)": table.probability_ahead}
+    )
+    yield _text(shown, decimals=3, most=None)
+
+
+def turns(table: pd.DataFrame) -> Iterator[str]:
+    for (benchmark, turn), rows in table[table["drop"].notna()].groupby(["benchmark", "turn"]):
+        own = table[table["benchmark"] == benchmark]
+        first = own.drop_duplicates("model").set_index("model")["mean"]
+        shown = pd.DataFrame(
+            {"model": rows.model, f"turn {own.turn.iloc[0]}": rows.model.map(first), f"turn {turn}": rows["mean"]}
+        )
+        shown = shown.assign(overall=rows.overall_mean, drop=rows["drop"], excess=rows.excess_drop)
+        shown["95%"] = interval_text(rows.excess_drop_low, rows.excess_drop_high)
+        yield (
+            wrap(f"{benchmark} (conversations that ended before turn {turn}: {rows.ended_early.sum():,})")
+            + "\n"
+            + _text(shown)
+        )
+
+
+def warnings(table: pd.DataFrame) -> Iterator[str]:
+    yield _text(table, "message")
+
+
+def validate(table: pd.DataFrame) -> Iterator[str]:
+    short = {"log_loss": "loss", "accuracy": "acc", "calibration_error": "calib", "rank_correlation": "rank r"}
+    yield _text(table.rename(columns=short), decimals=3)
+
+
+def coverage(shares: pd.DataFrame) -> str:
+    """Per benchmark, then the models that lack something."""
+    ran, whole = (shares > 0).sum(), (shares == 1).sum()
+    parts = [
+        _text(
+            pd.DataFrame({"benchmark": shares.columns, "models": ran.to_numpy(), "with every item": whole.to_numpy()})
+        )
+    ]
+    lacking = shares[(shares < 1).any(axis=1)]
+    if len(lacking):
+        gaps = [
+            ", ".join(f"{name} {int(100 * share)}%" for name, share in row[row < 1].items())
+            for _, row in lacking.head(MAX_ROWS).iterrows()
+        ]
+        parts.append(
+            _text(pd.DataFrame({"model": lacking.index, "ran only part of": gaps + [""] * (len(lacking) - len(gaps))}))
+        )
+    return "\n\n".join(parts)

@@ -1,0 +1,126 @@
+"""The report as HTML and as Markdown, from templates."""
+
+import re
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from benchmirt.analysis.audit import Audit
+from benchmirt.analysis.items import FLAGS, has_flag
+from benchmirt.analysis.ranks import OVERALL, OVERALL_LABEL, interval_note
+from benchmirt.analysis.verdicts import loading_note
+from benchmirt.errors import WARNING
+from benchmirt.report.findings import summarise
+from benchmirt.report.text import cell_text
+from benchmirt.responses.parts import grouping_columns
+
+SCRIPTS = ("charts.js", "explorer.js")
+MAX_WARNINGS, MAX_NOTES, MARKDOWN_ROWS = 60, 60, 10
+MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|#~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )")
+
+
+def markdown_text(value: object) -> str:
+    """Text that no Markdown renderer takes for markup or a link."""
+    return MARKDOWN_MARKS.sub(lambda mark: "\\" + mark[0], cell_text(value))
+
+
+def _environment(html: bool) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("benchmirt.report"),
+        autoescape=html,
+        finalize=None if html else lambda value: value if isinstance(value, Markup) else markdown_text(value),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["number"] = lambda value, decimals=2: Markup(cell_text(float(value), decimals) or "–")
+    environment.filters["percent"] = lambda value: "–" if pd.isna(value) else f"{value:.0%}"
+    environment.filters["thousands"] = lambda value: f"{value:,}"
+    return environment
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(table.to_dict("records"))
+
+
+def _cards(audit: Audit) -> list[dict[str, Any]]:
+    responses = audit.fitted.responses
+    parts = audit.benchmarks("category") if "category" in grouping_columns(responses) else None
+    cards = []
+    for block, (name, rows) in zip(responses.blocks, audit.benchmarks().groupby("benchmark", sort=False), strict=True):
+        own = [] if parts is None else list(parts[parts["benchmark"] == name].groupby("category", sort=False))
+        categories = (
+            [_records(part)[0] | {"loadings": part["loading"].tolist()} for _, part in own] if len(own) > 1 else []
+        )
+        cards.append(
+            _records(rows)[0] | {"rows": _records(rows), "categories": categories, "scale": block.scale.describe()}
+        )
+    return cards
+
+
+def _content(audit: Audit) -> dict[str, Any]:
+    fitted, ranks = audit.fitted, audit.rank
+    boards = dict(zip([OVERALL, *fitted.dimensions], [OVERALL_LABEL, *fitted.record.labels], strict=True))
+    later = audit.turns.dropna(subset="drop")
+    return {
+        "summary": summarise(audit),
+        "record": fitted.record,
+        "spec": fitted.spec,
+        "responses": fitted.responses,
+        "dimensions": _records(audit.dimensions),
+        "cards": _cards(audit),
+        "boards": boards,
+        "leaders": {
+            name: _records(ranks[(ranks["dimension"] == name) & (ranks["group"] == 1)].head(MARKDOWN_ROWS))
+            for name in boards
+        },
+        "n_groups": int(ranks["group"].max()),
+        "interval_note": interval_note(fitted),
+        "loading_note": loading_note(fitted),
+        "flag_counts": {flag: n for flag in FLAGS if (n := int(has_flag(audit.items, flag).sum()))},
+        "suspects": _records(
+            audit.items[has_flag(audit.items, "reversed", "unsolved")].nlargest(MARKDOWN_ROWS, "suspicion")
+        ),
+        "follow_ups": audit.follow_ups,
+        "drops": _records(later.sort_values(["excess_drop", "drop"], ascending=False).head(MARKDOWN_ROWS)),
+        "ended_early": int(audit.turns.groupby(["model", "benchmark"])["ended_early"].max().sum()),
+        "judges": audit.judges["message"].tolist(),
+        "doubts": _records(audit.warnings.groupby("kind", sort=False).head(MAX_WARNINGS // 3)),
+        "n_doubts": len(audit.warnings),
+        "notes": sorted(fitted.responses.notes, key=lambda note: not note.startswith(WARNING))[:MAX_NOTES],
+    }
+
+
+def summary_html(audit: Audit) -> str:
+    return _environment(True).get_template("summary.html").render(summary=summarise(audit))
+
+
+def markdown_page(audit: Audit) -> str:
+    return _environment(False).get_template("report.md").render(_content(audit))
+
+
+def html_page(audit: Audit) -> str:
+    import vl_convert
+
+    from benchmirt.report import charts
+    from benchmirt.report.explorer import explorer_data
+
+    drawn = charts.page_charts(audit) | {"information": charts.information([]), "item_curve": charts.item_curve()}
+    data = {
+        "charts": {name: chart.to_dict(validate=False) for name, chart in drawn.items()},
+        "information": [charts.information_data(audit, profile) for profile in audit.profiles()],
+        "explorer": explorer_data(audit),
+    }
+    static = files("benchmirt.report") / "static"
+    scripts = [vl_convert.javascript_bundle(), *((static / name).read_text("utf-8") for name in SCRIPTS)]  # type: ignore[call-arg]
+    return _environment(True).get_template("report.html").render(
+        _content(audit),
+        data=data,
+        style=Markup((static / "report.css").read_text("utf-8")),
+        scripts=[Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.I)) for script in scripts],
+        n_leaders=charts.LEADERS,
+    )  # fmt: skip

@@ -1,0 +1,69 @@
+"""Findings and tables as plain text, for a terminal."""
+
+import textwrap
+
+import pandas as pd
+
+from benchmirt.analysis.audit import Audit
+from benchmirt.phrases import printable, shorten
+from benchmirt.report.findings import summarise
+
+WIDTH = 80
+NARROWEST_TEXT = 10
+
+
+def wrap(text: str, first: str = "", width: int = WIDTH) -> str:
+    return textwrap.fill(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def summary_text(audit: Audit, width: int = WIDTH) -> str:
+    summary = summarise(audit)
+    parts = [wrap(f"{summary.data}. {summary.simulated}".strip(), "", width), wrap(summary.headline, "", width)]
+    parts.append("\n".join(wrap(finding, "- ", width) for finding in summary.findings))
+    if summary.cautions:
+        parts.append("\n".join(["Warnings", *(wrap(caution, "! ", width) for caution in summary.cautions)]))
+    return "\n\n".join(parts)
+
+
+def cell_text(value: object, decimals: int = 2) -> str:
+    if pd.isna(value):
+        return ""
+    return (
+        f"{round(value, decimals) + 0:.{decimals}f}"
+        if isinstance(value, float)
+        else " ".join(printable(str(value)).split())
+    )
+
+
+def interval_text(low: pd.Series, high: pd.Series, decimals: int = 2, between: str = " to ") -> list[str]:
+    return [
+        "" if pd.isna(a) else between.join([cell_text(a, decimals), cell_text(b, decimals)])
+        for a, b in zip(low, high, strict=True)
+    ]
+
+
+def table_text(table: pd.DataFrame, width: int = WIDTH, below: str = "", decimals: int = 2) -> str:
+    """Aligned columns, with long names cut in the middle to fit. The column `below` is wrapped under its row."""
+    columns = [name for name in table if name != below]
+    cells = [[cell_text(name), *(cell_text(value, decimals) for value in table[name].tolist())] for name in columns]
+    right = [pd.api.types.is_numeric_dtype(table[name]) or name in ("95%", "ranks") for name in columns]
+    widths = [max(map(len, column)) for column in cells]
+    while sum(widths) + 2 * (len(widths) - 1) > width:
+        widest = max(range(len(widths)), key=lambda n: 0 if right[n] else widths[n])
+        if right[widest] or widths[widest] <= NARROWEST_TEXT:
+            break
+        widths[widest] -= 1
+    lines = []
+    for row, note in zip(zip(*cells, strict=True), ["", *(table[below] if below else [""] * len(table))], strict=True):
+        aligned = (
+            cell.rjust(w) if r else shorten(cell, w).ljust(w) for cell, w, r in zip(row, widths, right, strict=True)
+        )
+        lines += ["  ".join(aligned).rstrip(), *([wrap(note, "    ", width)] if note else [])]
+    return "\n".join(lines)

@@ -1,0 +1,90 @@
+"""Models' full benchmark scores and abilities, from their answers to some of the items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmirt.analysis.selection import response_patterns
+from benchmirt.arrays import Array, known_mean, ratio
+from benchmirt.irt.scoring import Answers, Bank
+from benchmirt.responses.table import Responses
+from benchmirt.workflow.banks import Fold
+
+BLEND = 0.15  # Of an unanswered item's prediction comes from the answer to the item most like it.
+MIN_COVERAGE = 0.9  # A left-out model's mean on a benchmark counts as the truth if it ran this much of it.
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """0-1 scores (models, benchmarks) with uncalibrated standard deviations; and per model, how ill its answers fit."""
+
+    score: Array
+    sd: Array
+    misfit: Array
+
+
+def answers_of(responses: Responses, rows: Array, chosen: list[Array]) -> list[Answers]:
+    """What the fitted models at `rows` scored on the `chosen` items."""
+    found = []
+    for block, within in zip(responses.blocks, chosen, strict=True):
+        cells = np.ix_(within, np.searchsorted(block.rows, rows).clip(max=len(block.rows) - 1))
+        unit = np.where(np.isin(rows, block.rows), block.scale.to_unit(block.scores[cells]), np.nan)
+        found.append(Answers(within, unit, None if block.trials is None else block.trials[cells]))
+    return found
+
+
+def true_scores(responses: Responses, rows: Array) -> Array:
+    """(models, benchmarks): 0-1 means, where the model ran nearly all of the benchmark."""
+    means = np.full(responses.answered.shape, np.nan)
+    for n, block in enumerate(responses.blocks):
+        means[block.rows, n] = np.where(
+            block.answered >= MIN_COVERAGE * len(block.items), known_mean(block.unit(), 0), np.nan
+        )
+    return np.asarray(means[rows])
+
+
+def place_scores(bank: Bank, answers: list[Answers]) -> Placed:
+    from scipy.linalg import block_diag
+    from scipy.spatial import KDTree
+
+    posterior, n_dims = bank.posterior, bank.posterior.n_dims
+    mean, cov = bank.place(answers, block_diag(posterior.ability_spread(), np.diag(posterior.specific_sd**2)))
+    score, sd = np.empty((2, len(mean), len(answers)))
+    surprise, expected_surprise = np.zeros((2, len(mean)))
+    for n, (given, span) in enumerate(zip(answers, bank.spans, strict=True)):
+        used, curve = np.r_[:n_dims, n_dims + n], posterior.curves[n]
+        own_cov = cov[:, used[:, None], used]
+        logits, variance, slope = bank.logits(span, mean[:, used], own_cov)
+        expected = curve.expected(logits, variance)
+        rise = curve.expected(logits + 0.5, variance) - curve.expected(logits - 0.5, variance)
+        known, unanswered = ~np.isnan(given.unit), np.ones(expected.shape, bool)
+        unanswered[given.within] = ~known
+        filled = expected.copy()
+        if len(given.within):
+            patterns = response_patterns(posterior, n, span)
+            alike = given.unit[KDTree(patterns[given.within]).query(patterns)[1]]
+            filled += BLEND * np.nan_to_num(alike - expected)
+            filled[given.within] = np.where(known, given.unit, filled[given.within])
+        gradient = (rise * unanswered).T @ slope / len(slope)
+        noise = np.minimum(expected * (1 - expected), ratio(rise**2, curve.information(logits), 0.0)).clip(min=1e-4)
+        score[:, n] = filled.mean(0)
+        sd[:, n] = np.sqrt(
+            np.einsum("ma,mab,mb->m", gradient, own_cov, gradient) + (noise * unanswered).sum(0) / len(slope) ** 2
+        )
+        surprise += np.nansum((given.unit - expected[given.within]) ** 2, 0)
+        expected_surprise += (noise[given.within] * known).sum(0)
+    return Placed(score, sd, (surprise + 1) / (expected_surprise + 1))
+
+
+def place_abilities(bank: Bank, responses: Responses, answers: list[Answers], scaled: bool) -> tuple[Array, Array]:
+    """Means and covariances. With `scaled`, no benchmark counts for more than the median one, as in the fit."""
+    counts = np.array([(~np.isnan(given.unit)).sum(0) for given in answers])
+    most = responses.median_size if scaled else np.inf
+    weights = responses.judge_shares[:, None] * np.minimum(1, most / np.maximum(counts, 1))
+    return bank.place(answers, bank.posterior.ability_spread(), weights)
+
+
+def try_fold(responses: Responses, fold: Fold, chosen: list[Array]) -> tuple[Placed, Array]:
+    """The fold's left-out models placed from the `chosen` items, and their errors (models, benchmarks)."""
+    placed = place_scores(fold.bank, answers_of(responses, fold.test, chosen))
+    return placed, placed.score - true_scores(responses, fold.test)
