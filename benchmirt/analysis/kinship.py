@@ -96,6 +96,6 @@ def connected_groups(responses: Responses) -> Array:
         known = ~np.isnan(block.scores)
         first = known.argmax(1)
         for column in np.unique(first):
-            links.update((block.rows[column], row) for row in block.rows[known[first == column].any(0)])
+            links.update((int(block.rows[column]), row) for row in block.rows[known[first == column].any(0)])
     codes = components(len(responses.models), links)
     return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])

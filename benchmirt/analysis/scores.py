@@ -29,7 +29,8 @@ class Scores:
     @cached_property
     def reliability(self) -> Array:
         """Cronbach's alpha, when nothing is missing."""
-        return 1 - ratio(known_mean(self.noise, 0), np.where(self.variance < 1e-12, 0, self.variance)).clip(0, 1)
+        variance = np.where(self.variance < 1e-12, 0, self.variance)
+        return np.asarray(1 - ratio(known_mean(self.noise, 0), variance).clip(0, 1))
 
     @cached_property
     def attenuation(self) -> Array:

@@ -41,7 +41,7 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     try:
         with progress_bars(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: tell([f"Warning: {message}"])  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: tell([f"Warning: {message}"])
             app(prog_name="benchmirt")
     except InputError as error:
         tell([f"Error: {error}"])

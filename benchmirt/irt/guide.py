@@ -21,7 +21,7 @@ _serial = count()
 
 def _factor_sites(name: str, matrices: Tensor) -> dict[str, Tensor]:
     factor = torch.linalg.cholesky(matrices)
-    row, column = torch.tril_indices(*factor.shape[-2:], -1, device=factor.device)
+    row, column = torch.tril_indices(factor.shape[-1], factor.shape[-1], -1, device=factor.device)
     sites = {f"{name}_diagonal": factor.diagonal(dim1=-2, dim2=-1).square(), f"{name}_below": factor[..., row, column]}
     return {site: value for site, value in sites.items() if value.numel()}
 
@@ -79,7 +79,7 @@ class Guide:
             self.start[f"{name}_tril"] = torch.linalg.cholesky(cov.permute(2, 0, 1).double()).float()
 
     def _param(self, name: str) -> Tensor:
-        constraint = constraints.positive if name.endswith("_diagonal") else constraints.real
+        constraint: constraints.Constraint = constraints.positive if name.endswith("_diagonal") else constraints.real
         constraint = constraints.lower_cholesky if name.endswith("_tril") else constraint
         return pyro.param(f"{self.prefix}.{name}", lambda: self.start[name].clone(), constraint)  # type: ignore[no-any-return]
 

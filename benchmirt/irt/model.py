@@ -15,7 +15,7 @@ def lower_factor(diagonal: Tensor, below: Tensor) -> Tensor:
     size = diagonal.shape[-1]
     row, column = torch.tril_indices(size, size, -1, device=diagonal.device)
     places = torch.eye(size * size, dtype=below.dtype, device=below.device)[row * size + column]
-    return torch.diag_embed(diagonal.sqrt()) + (below @ places).unflatten(-1, (size, size))
+    return torch.diag_embed(diagonal.sqrt()) + torch.unflatten(below @ places, -1, (size, size))
 
 
 def sample_factor(name: str, strength: float, sd: Tensor) -> Tensor:

@@ -108,7 +108,7 @@ def build_problem(
     device = torch.device(device)
     likelihoods = likelihoods or likelihoods_for(responses, design)
     panel_of: dict[bytes, int] = {}
-    panels = []
+    panels: list[Tensor] = []
     for block in responses.blocks:
         if panel_of.setdefault(block.rows.tobytes(), len(panels)) == len(panels):
             panels.append(torch.as_tensor(block.rows, dtype=torch.long, device=device))

@@ -64,7 +64,8 @@ class State:
 
 def item_shapes(shape: Shape, items: slice = slice(None)) -> Shape:
     """A likelihood's parameters for some of its benchmark's items, or one row that serves them all."""
-    return shape if len(shape) == 1 else shape[:1] + shape[1:][items]
+    own: Shape = shape if len(shape) == 1 else shape[:1] + shape[1:][items]
+    return own
 
 
 def to_numpy(values: Tensor) -> Array:
@@ -80,5 +81,5 @@ def to_posterior(problem: Problem, state: State) -> Posterior:
         for likelihood, shape in zip(problem.likelihoods, state.shapes, strict=True)
     )
     nothing = np.zeros((len(problem.responses.models), len(curves)))
-    arrays = map(to_numpy, (state.ability, state.ability_cov, item, item_cov))
-    return Posterior(*arrays, specific=nothing, specific_var=nothing, specific_sd=nothing[0], curves=curves)  # type: ignore[misc]
+    ability, ability_cov = to_numpy(state.ability), to_numpy(state.ability_cov)
+    return Posterior(ability, ability_cov, to_numpy(item), to_numpy(item_cov), nothing, nothing, nothing[0], curves)

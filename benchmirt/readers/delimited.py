@@ -111,7 +111,7 @@ def _parse(body: bytes, separator: str, width: int, file: Probe, above: int) -> 
             pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=columns, use_threads=False, block_size=BLOCK),
             arrow_csv.ParseOptions(
-                separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.dictionary(pa.int32(), pa.string()))),
         )

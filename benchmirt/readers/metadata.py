@@ -76,7 +76,8 @@ def _report(path: Path, noun: str, matched: set[object], table: pd.DataFrame, co
 
 
 def add_item_info(pieces: list[Piece], path: Path, context: Context) -> None:
-    table, matched = _indexed(path, ("benchmark", "item"), context), set()
+    table = _indexed(path, ("benchmark", "item"), context)
+    matched: set[object] = set()
     for n, piece in enumerate(pieces):
         keys = piece.items
         if table.index.nlevels == 2:
@@ -87,7 +88,8 @@ def add_item_info(pieces: list[Piece], path: Path, context: Context) -> None:
 
 
 def add_model_info(pieces: list[Piece], path: Path, context: Context) -> None:
-    table, matched = _indexed(path, ("model",), context), set()
+    table = _indexed(path, ("model",), context)
+    matched: set[object] = set()
     aliases = context.settings.aliases
     for n, piece in enumerate(pieces):
         keys = [name if name in table.index else aliases.get(name, name) for name in piece.models]

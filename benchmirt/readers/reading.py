@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -26,7 +27,7 @@ from benchmirt.responses.settings import ALL, Settings
 from benchmirt.responses.table import Responses
 
 PathLike = str | os.PathLike[str]
-Input = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
+Input: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 PerBenchmark = str | Mapping[str, str] | None
 
 HARNESSES = (inspect_ai, lighteval, lm_eval, helm, mt_bench, mtr_bench, py_irt)
@@ -86,7 +87,7 @@ def _per_benchmark(value: PerBenchmark) -> dict[str, str]:
 
 
 def _several(value: PathLike | Sequence[PathLike]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value))
+    return tuple(str(entry) for entry in ([value] if isinstance(value, str | os.PathLike) else value))
 
 
 @dataclass

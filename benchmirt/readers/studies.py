@@ -3,7 +3,7 @@
 import glob
 import logging
 import os
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -80,8 +80,8 @@ def read_study(path: Path, given: Settings) -> tuple[list[Source], Settings]:
     own |= {key: tuple(getattr(study, key)) for key in ("exclude_model", "exclude_benchmark")}
     own["lower_is_better"] = tuple(name for name, entry in study.benchmarks.items() if entry.lower_is_better)
     own["aliases"] = study.aliases
-    merged = {}
-    for key in own.keys() & {field.name for field in fields(Settings)}:
+    merged: dict[str, Any] = {}
+    for key in own:
         first = getattr(given, key)
         merged[key] = own[key] + first if isinstance(first, tuple) else first if ALL in first else {**own[key], **first}
     return sources, replace(given, errors=given.errors or study.errors, **merged)

@@ -33,7 +33,7 @@ class Scale:
         return 1 - unit if self.lower_is_better else unit
 
     def from_unit(self, unit: Array) -> Array:
-        return self.low + self.span * (1 - unit if self.lower_is_better else unit)
+        return np.asarray(self.low + self.span * (1 - unit if self.lower_is_better else unit))
 
     def unit_levels(self) -> Array:
         return np.sort(self.to_unit(np.array(self.levels, float)))

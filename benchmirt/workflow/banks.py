@@ -97,7 +97,7 @@ def open_banks(fitted: Fitted, overall: Array, folder: Path | None) -> Banks:
     if path and path.is_file():
         with contextlib.suppress(OSError, KeyError, TypeError, ValueError):
             return assembled(read_arrays(path))
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for n, keep in enumerate(
         track([np.ones(len(overall), bool), *(split[0] for split in splits)], "Fitting the item bank")
     ):

@@ -90,7 +90,7 @@ def write_fit(fitted: Fitted, folder: Path) -> None:
         _write_table(folder / f"items{n}.parquet", block.items, block.item_info)
     _write_table(folder / "models.parquet", responses.models, responses.model_info)
     write_arrays(folder / "arrays.nc", arrays)
-    description = {
+    description: dict[str, Any] = {
         "spec": asdict(fitted.spec),
         "record": asdict(fitted.record),
         "blocks": blocks,

@@ -46,7 +46,7 @@ def validate(
     more), each of `specs`, and the baselines. Metrics are on each benchmark's 0-1 scale.
     """
     responses = responses if isinstance(responses, Responses) else read(responses)
-    dims = [dims] if isinstance(dims, int) else list(dims)
+    dims = np.atleast_1d(dims).tolist()
     if folds < 2 or seed < 0 or min(dims, default=1) < 1:
         raise InputError("validate needs --folds of 2 or more, --dims of 1 or more, and a --seed from 0.")
     check_enough(responses, max(dims, default=1))
@@ -69,7 +69,7 @@ def _irt(problem: Problem, design: Design, specific: bool, train: Responses) -> 
     return [posterior.expected(n, train.spans[n], block.rows) for n, block in enumerate(train.blocks)]
 
 
-def _fits(problem: Problem, dims: list[int], specs: list[Spec]) -> dict[str, Predictor]:
+def _fits(problem: Problem, dims: Sequence[int], specs: list[Spec]) -> dict[str, Predictor]:
     responses, chosen = problem.responses, 0
     if not dims or any(spec.structure == "exploratory" and not spec.dims for spec in specs):
         halves = choose_dims(problem)[0]

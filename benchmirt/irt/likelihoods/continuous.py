@@ -39,11 +39,11 @@ class CensoredLogistic(dist.TorchDistribution):  # type: ignore[misc]
 
     def sample(self, sample_shape: tuple[int, ...] = ()) -> Tensor:
         noise = torch.rand(self._extended_shape(torch.Size(sample_shape)), device=self.logits.device).logit()
-        return (0.5 + (self.logits + noise) / (2 * self.reach)).clamp(0, 1)
+        return torch.clamp(0.5 + (self.logits + noise) / (2 * self.reach), 0, 1)
 
     def log_prob(self, value: Tensor) -> Tensor:
         lower, upper, inside = _bounds(value, self.reach)
-        return logsigmoid(self.logits - lower) + logsigmoid(upper - self.logits) + inside * (2 * self.reach).log()
+        return logsigmoid(self.logits - lower) + logsigmoid(upper - self.logits) + inside * torch.log(2 * self.reach)
 
 
 class Continuous(Likelihood):

@@ -1,0 +1,74 @@
+"""Small studies with a known truth, and shorthands."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import benchmirt
+from benchmirt.cli.app import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def quiet_fit(responses, **options):
+    with warnings.catch_warnings(action="ignore", category=benchmirt.BenchmirtWarning):
+        return benchmirt.fit(responses, **{"resamples": 0} | options)
+
+
+def long_table(scores, benchmark="quiz", **columns):
+    """From scores (models, items). Each of `columns` is a constant or has a value per item."""
+    n_models, n_items = scores.shape
+    frame = pd.DataFrame({"model": np.repeat([f"m{n:03d}" for n in range(n_models)], n_items), "benchmark": benchmark})
+    frame = frame.assign(item=[f"q{n:04d}" for n in range(n_items)] * n_models, score=np.ravel(scores).astype(float))
+    return frame.assign(**{name: np.resize(values, len(frame)) for name, values in columns.items()})
+
+
+def one_ability(n_models, n_items, seed=0, slope=1.5):
+    """A generator, abilities, and logits (models, items)."""
+    rng = np.random.default_rng(seed)
+    ability = rng.normal(size=n_models)
+    ability = (ability - ability.mean()) / ability.std()
+    return rng, ability, np.outer(ability, slope * rng.lognormal(0, 0.2, n_items)) + rng.normal(size=n_items)
+
+
+def answers(rng, logits):
+    return (rng.logistic(size=logits.shape) < logits).astype(float)
+
+
+def abilities(fit, value="ability"):
+    return fit.rank().pivot(index="model", columns="dimension", values=value).drop(columns="overall")
+
+
+def recovery(fit, truth):
+    """The lowest, over true abilities (models, dims), of the best correlation with a fitted one."""
+    found = abilities(fit).to_numpy()
+    return min(
+        max(np.corrcoef(true, column)[0, 1] for column in found.T) for true in np.atleast_2d(np.asarray(truth).T)
+    )
+
+
+def flagged(table, flag):
+    return table["flags"].map(lambda flags: flag in flags.split(";"))
+
+
+def cells(responses):
+    return {(row.model, row.item): row.score for row in responses.to_frame().itertuples()}
+
+
+def write_json(path, content, lines=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in content) if lines else json.dumps(content))
+    return path
+
+
+def command(*arguments):
+    """Run the command line in this process; returns its exit status."""
+    with patch.object(sys, "argv", ["benchmirt", *map(str, arguments)]), pytest.raises(SystemExit) as ended:
+        main()
+    return ended.value.code or 0

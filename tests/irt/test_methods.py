@@ -1,0 +1,137 @@
+"""The three methods fit one model."""
+
+import numpy as np
+import pandas as pd
+import pyro
+import pytest
+import torch
+from helpers import abilities, answers, long_table, one_ability, quiet_fit
+
+import benchmirt
+from benchmirt import InputError, Spec
+from benchmirt.irt import natural, nuts
+from benchmirt.irt.guide import compare_objectives
+from benchmirt.irt.model import SpecificModel
+from benchmirt.irt.problem import build_problem
+from benchmirt.irt.runtime import isolated
+from benchmirt.irt.specific import with_specific_terms
+from benchmirt.irt.start import solve
+from benchmirt.specs import make_design
+
+
+@pytest.fixture(scope="module")
+def mixed():
+    """Every likelihood, with gaps and benchmarks of unequal size."""
+    rng, _, logits = one_ability(80, 150)
+    latent = logits + rng.logistic(size=logits.shape)
+    frame = pd.concat(
+        [
+            long_table(latent[:, :60] > 0, "binary", claims="x"),
+            long_table(np.digitize(latent[:, 60:90], [-2, -0.5, 0.5, 2]) + 1, "grades", claims="x"),
+            long_table((0.5 + latent[:, 90:120] / 8).clip(0, 1), "overlap", claims="y"),
+            long_table(rng.binomial(4, 1 / (1 + np.exp(-logits[:, 120:]))) / 4, "passes", claims="y", trials=4),
+        ]
+    )
+    return benchmirt.read(frame[rng.random(len(frame)) > 0.1])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        Spec(dims=2),
+        Spec(dims=1, guessing={"binary": 0.2}),
+        *(Spec(structure=name) for name in ("rasch", "2pl", "confirmatory", "bifactor")),
+    ],
+    ids=lambda spec: spec.structure,
+)
+def test_pyros_elbo_is_the_solvers_objective(mixed, spec):
+    with isolated():
+        problem = build_problem(mixed, make_design(spec, mixed, spec.dims or 1))
+        outcome = solve(problem)
+        elbo, objective = compare_objectives(problem, outcome.state, particles=20)
+    assert outcome.converged
+    assert np.all(np.diff(outcome.trace) >= 0)
+    assert elbo == pytest.approx(objective, abs=0.005)
+
+
+def test_svi_reaches_the_same_abilities():
+    responses = benchmirt.simulate(
+        {"a": (1.5, 0), "b": (1.2, 0), "c": (0, 1.5), "d": (0, 1.2)}, n_models=60, n_items=50
+    )
+    ours, pyros = (quiet_fit(responses, dims=2, method=method) for method in ("natural", "svi"))
+    assert min(abilities(pyros).corrwith(column).max() for _, column in abilities(ours).items()) >= 0.98
+    assert "not_converged" not in set(pyros.warnings().kind)
+
+
+def test_nuts_agrees_with_the_solver(monkeypatch, tmp_path):
+    for name, value in (("WARMUP", 60), ("DRAWS", 120), ("MAX_TREE_DEPTH", 5)):
+        monkeypatch.setattr(nuts, name, value)
+    rng, _, logits = one_ability(60, 30, slope=1.2)
+    scores = answers(rng, logits)
+    fast, exact = (quiet_fit(long_table(scores), dims=1, method=m) for m in ("natural", "nuts"))
+    assert (abilities(fast) - abilities(exact)).abs().mean().item() < 0.06
+    assert (abilities(fast, "se") / abilities(exact, "se")).mean().item() == pytest.approx(1, abs=0.2)
+    assert (fast.items().slope_d1 - exact.items().slope_d1).abs().mean() < 0.15
+    assert exact._fitted.record.diagnostics["r_hat"] < 1.5
+    exact.save(tmp_path)
+    assert benchmirt.load(tmp_path).to_arviz().sample_stats.diverging.shape == (2, 120)
+
+
+def test_nuts_refuses_large_data(suite):
+    with pytest.raises(InputError, match="Use the default method"):
+        benchmirt.fit(suite, method="nuts")
+
+
+def test_the_specific_terms_are_near_the_mode_of_their_pyro_model(mixed):
+    with isolated():
+        problem = build_problem(mixed, make_design(Spec(), mixed))
+        state = solve(problem).state
+        posterior = with_specific_terms(problem, state)
+        model = SpecificModel(problem, state.ability, state.item, state.shapes)
+
+        def density(factor):
+            sites = {
+                "specific": factor * problem.tensor(posterior.specific.T),
+                "specific_sd": problem.tensor(posterior.specific_sd[:, None]),
+            }
+            return pyro.poutine.trace(pyro.condition(model, sites)).get_trace().log_prob_sum()
+
+        assert density(1) > max(density(0.7), density(1.3))
+
+
+def test_to_pyro_hands_over_a_fitted_guide(mixed):
+    fit = quiet_fit(mixed, dims=1)
+    with isolated():
+        loss = pyro.infer.Trace_ELBO(num_particles=10).loss(*fit.to_pyro())
+    record = fit._fitted.record
+    assert -loss / build_problem(mixed, make_design(Spec(), mixed)).n_cells == pytest.approx(
+        record.trace[-1], abs=0.005
+    )
+
+
+def test_a_fit_leaves_the_callers_state_alone(mixed, capsys):
+    def state():
+        return (
+            torch.get_rng_state().tolist(),
+            torch.get_num_threads(),
+            torch.is_grad_enabled(),
+            list(pyro.get_param_store().keys()),
+        )
+
+    with pyro.get_param_store().scope():
+        pyro.param("mine", torch.ones(1))
+        before = state()
+        quiet_fit(mixed, dims=1)
+        assert state() == before
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_fit_that_is_cut_short_says_so(monkeypatch):
+    monkeypatch.setattr(natural, "MAX_ROUNDS", 1)
+    with pytest.warns(benchmirt.ConvergenceWarning):
+        benchmirt.fit(benchmirt.simulate({"a": (1,)}, n_items=50), dims=1, resamples=0)
+
+
+def test_a_missing_gpu_is_a_clear_error(mixed):
+    with pytest.raises(InputError, match="no such GPU"):
+        benchmirt.fit(mixed, device=f"cuda:{torch.cuda.device_count()}")

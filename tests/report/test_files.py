@@ -1,0 +1,56 @@
+import re
+
+import pandas as pd
+import pytest
+from helpers import quiet_fit
+from markdown_it import MarkdownIt
+
+import benchmirt
+from benchmirt.report.text import table_text
+
+NAMES = ["<img src=x onerror=alert(1)>", "[link](http://example.org) | *b* `c`", "=1+1", "@SUM(A1)"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    frame = benchmirt.simulate(n_models=30, n_items=30).to_frame()
+    frame = frame.replace(dict(zip(["bias_qa", "algebra", "privacy", "model-01"], NAMES, strict=True)))
+    folder = tmp_path_factory.mktemp("report")
+    quiet_fit(frame, dims=2).report(folder)
+    return folder
+
+
+def test_names_stay_text_in_markdown(folder):
+    page = MarkdownIt().enable("table").render((folder / "report.md").read_text())
+    assert not re.search("<img|<a |<em>|<code>", page)
+    assert f"<td>{NAMES[1]}</td>" in page
+
+
+def test_names_stay_text_in_spreadsheets_and_numbers_stay_numbers(folder):
+    benchmarks, rank = (pd.read_csv(folder / f"tables/{name}.csv") for name in ("benchmarks", "rank"))
+    assert "'=1+1" in set(benchmarks.benchmark)
+    assert "'@SUM(A1)" in set(rank.model)
+    assert rank.ability.min() < 0
+
+
+def test_the_summary_names_the_planted_findings(suite_fit):
+    for summary in (" ".join(repr(suite_fit).split()), suite_fit._repr_html_()):
+        assert "simulated" in summary
+        assert "bias_qa claims safety, but tracks the reasoning benchmarks" in summary
+    assert len(repr(suite_fit).splitlines()) < 32
+
+
+@pytest.mark.parametrize(("kind", "start"), [("svg", b"<svg"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_figures_are_written(tmp_path, kind, start):
+    fit = quiet_fit(benchmirt.simulate({"a/b": (1.0,)}, n_models=20, n_items=20), dims=1)
+    fit.report(tmp_path / "report.md", figures=tmp_path / "figures", figure_format=kind)
+    figures = list((tmp_path / "figures").iterdir())
+    assert len(figures) == len(fit.charts()) >= 8
+    assert all(path.read_bytes().startswith(start) for path in figures)
+
+
+def test_long_names_fit_a_terminal_and_cannot_steer_it():
+    text = table_text(pd.DataFrame({"model": ["lab/" + "x" * 100 + "-v2", "\x1b[2J"], "ability": [1.0, -0.001]}))
+    assert max(map(len, text.splitlines())) == 80
+    assert re.search(r"lab/x+…x+-v2 +1\.00\n.* 0\.00", text)
+    assert "\x1b" not in text
