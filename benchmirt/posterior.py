@@ -34,6 +34,14 @@ class Curve:
             total += step * sigmoid((mean - threshold[:, None]) * shrink)
         return total
 
+    def rise(self, logits: Array) -> Array:
+        """The expected score's derivative (items, models) in the logit."""
+        total = np.zeros_like(logits)
+        for step, threshold in zip(self.steps.tolist(), self.thresholds.T.astype(logits.dtype), strict=True):
+            above = sigmoid(logits - threshold[:, None])
+            total += step * above * (1 - above)
+        return total
+
     def information(self, logits: Array) -> Array:
         """Fisher information (items, models) about the logit."""
         total, below = np.zeros_like(logits), np.ones_like(logits)

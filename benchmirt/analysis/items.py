@@ -3,19 +3,29 @@
 import numpy as np
 import pandas as pd
 
+from benchmirt.analysis.faults import FLAT_SLOPE, Chances, fault_chances
 from benchmirt.analysis.splits import Split
-from benchmirt.arrays import Array, evenly_spaced, known_mean, logit, normal_cdf, ratio
+from benchmirt.arrays import Array, evenly_spaced, known_mean, logit
 from benchmirt.fitted import Fitted
+from benchmirt.phrases import count
 
-FLAT_SLOPE = 0.65  # Baker's bound for low discrimination: 16 points of score per standard deviation of ability.
 SURE_FLAT, SURE_REVERSED = 0.9, 0.95
 EXTREME = 0.05  # Ai2's study drops items that under 5% or over 95% of models solve.
 OFF_TOPIC_CHANCE = 1e-3
 MIN_MODELS = 10  # Fewer say nothing about one item.
 MODELS_TO_ACCUSE = 20  # With fewer, even a perfect trend is not rare by chance among thousands of items.
-MAX_MODELS = 300
+MAX_MODELS = 300  # To average over.
+MAX_WITNESSES = 1000  # Models whose scores decide whether an item is reversed or flat.
 TOP_SHARE = 0.05  # The best models, whose failure makes an item suspect.
-FLAGS = ("reversed", "off_topic", "flat", "saturated", "unsolved", "too_few_models")
+REVERSAL_WEIGHT = 0.25  # When all models are strong, their failure is a better sign of a wrong key than the slope is.
+FLAGS = {
+    "reversed": "Models that do better on its benchmark do worse on it ({sure:.0%} sure): check its key.",
+    "off_topic": "It depends more on something else, chiefly {label}, than on what its benchmark measures.",
+    "flat": "Strong and weak models score about the same on it.",
+    "saturated": "Nearly all of {models} get the best score (mean {mean:.2f}).",
+    "unsolved": "Nearly all of {models} get the worst score (mean {mean:.2f}): very hard, or wrongly keyed.",
+    "too_few_models": "Too little evidence to judge it from {models}.",
+}
 
 
 def direction(slopes: Array, correlation: Array) -> Array:
@@ -25,93 +35,82 @@ def direction(slopes: Array, correlation: Array) -> Array:
     return np.asarray(correlation @ mean / length if length > 1e-9 else correlation[0])
 
 
-def _directions(slopes: Array, correlation: Array, split: Split | None) -> Array:
-    """(items, dims): each item's benchmark's direction, or its camp's."""
-    if split is None:
-        return np.broadcast_to(direction(slopes, correlation), slopes.shape)
-    return np.where(
-        split.minority[:, None], *(direction(slopes[c], correlation) for c in (split.minority, ~split.minority))
-    )
+def model_places(fitted: Fitted, toward: Array, rows: Array) -> Array:
+    """Where the models stand along a `direction`, in standard deviations."""
+    return np.asarray(fitted.posterior.ability[rows] @ np.linalg.solve(fitted.correlation, toward))
 
 
-def _suspicion(expected: Array, standing: Array, reversed_chance: Array, camp: Array) -> Array:
+def _suspicion(expected: Array, reversed_chance: Array) -> Array:
     """High where the best models are expected to fail, unless they fail most of the benchmark."""
-    failure = np.empty(len(expected))
-    for side in np.unique(camp):
-        rows = camp == side
-        best = np.argsort(-(standing @ np.eye(2)[int(side)]))[: max(int(TOP_SHARE * len(standing)), 1)]
-        missed = 1 - expected[rows][:, best].mean(1)
-        failure[rows] = missed * np.clip(2 * (1 - missed.mean()), 0, 1) ** 2
-    return np.asarray(0.75 * failure + 0.25 * reversed_chance)
+    best = np.argsort(-expected.mean(0))[: max(int(TOP_SHARE * expected.shape[1]), 1)]
+    missed = 1 - expected[:, best].mean(1)
+    failure = missed * np.clip(2 * (1 - missed.mean()), 0, 1) ** 2
+    return np.asarray((1 - REVERSAL_WEIGHT) * failure + REVERSAL_WEIGHT * reversed_chance)
 
 
-def _off_topic(slopes: Array, cov: Array, along: Array, toward: Array, correlation: Array) -> Array:
-    """Whether the slopes' part across the benchmark's direction is sure, useful, and larger than that along it."""
+def _across(slopes: Array, cov: Array, toward: Array, correlation: Array) -> tuple[Array, Array]:
+    """The size of the slopes' part across the benchmark's direction; and whether it is sure, useful and the larger."""
     from scipy.special import chdtri
 
-    n_dims = slopes.shape[1]
-    if n_dims == 1:
-        return np.zeros(len(slopes), bool)
-    across = slopes - along[:, None] * (toward @ np.linalg.inv(correlation))
+    along = slopes @ toward
+    across = slopes - along[:, None] * np.linalg.solve(correlation, toward)
     size = np.sqrt(((across @ correlation) * across).sum(1).clip(min=0))
     unit = across @ correlation / np.maximum(size, 1e-9)[:, None]
-    variance = np.einsum("ja,jab,jb->j", unit, cov, unit)
-    sure = size**2 > chdtri(n_dims - 1, OFF_TOPIC_CHANCE) * variance
-    return np.asarray(sure & (size - np.sqrt(variance) > np.maximum(np.abs(along), FLAT_SLOPE)))
+    variance = np.einsum("ja,jab,jb->j", unit, cov, unit).clip(min=0)
+    sure = size**2 > chdtri(max(len(toward) - 1, 1), OFF_TOPIC_CHANCE) * variance
+    return size, sure & (size - np.sqrt(variance) > np.maximum(np.abs(along), FLAT_SLOPE))
 
 
-def _block_table(fitted: Fitted, n: int, split: Split | None) -> pd.DataFrame:
-    posterior, block, span = fitted.posterior, fitted.responses.blocks[n], fitted.responses.spans[n]
-    slopes, correlation, curve = posterior.slope[span], fitted.correlation, posterior.curves[n]
-    independent = len(np.unique(fitted.kin[block.rows])) / len(block.rows)
-    cov = posterior.item_cov[span, :-1, :-1] / independent
-    toward = _directions(slopes, correlation, split)
-    along = (slopes * toward).sum(1)
-    sd = np.sqrt(np.einsum("ja,jab,jb->j", toward, cov, toward).clip(min=1e-12))
-    discrimination = np.sqrt(((slopes @ correlation) * slopes).sum(1).clip(min=0))
-    n_all = len(posterior.ability)
-    models = np.argsort(posterior.ability.sum(1), kind="stable")[
-        evenly_spaced(n_all, MAX_MODELS) + n_all // (2 * MAX_MODELS)
-    ]
-    logits, variance = posterior.logits(n, span, models)
-    expected = curve.expected(logits, variance)
-    camp = np.zeros(len(slopes), bool) if split is None else split.minority
-    standing = np.column_stack([known_mean(expected[rows], 0) if rows.any() else expected[0] for rows in (~camp, camp)])
-    answers, unit_mean = (~np.isnan(block.scores)).sum(1), known_mean(block.unit(), 1)
-    reversed_chance = normal_cdf(-along / sd)
-    table = pd.DataFrame({"benchmark": block.name, "item": block.items.astype(str), "n": answers})
+def _flags(
+    chances: Chances, across: Array, off_topic: Array, unit_mean: Array, n: Array, independent: float
+) -> pd.DataFrame:
+    turned, saturated, unsolved = chances.reversed >= SURE_REVERSED, unit_mean >= 1 - EXTREME, unit_mean <= EXTREME
+    flat = (chances.low >= SURE_FLAT) & (across < FLAT_SLOPE) & ~(turned | saturated | unsolved)
+    evidence = n * independent
+    too_few = (evidence < MIN_MODELS) | ((evidence < MODELS_TO_ACCUSE) & (turned | off_topic | flat))
+    accused = [flag & ~too_few for flag in (turned, off_topic & ~turned, flat)]
+    described = [flag & (n >= MIN_MODELS) for flag in (saturated, unsolved)]
+    return pd.DataFrame(dict(zip(FLAGS, [*accused, *described, too_few], strict=True)))
+
+
+def _camp_table(fitted: Fitted, n: int, within: Array) -> pd.DataFrame:
+    """For the items of a benchmark, or of one camp of a split one, indexed by their place among all the items."""
+    posterior, block, correlation = fitted.posterior, fitted.responses.blocks[n], fitted.correlation
+    items, curve, scores = (
+        fitted.responses.spans[n].start + within,
+        posterior.curves[n].take(within),
+        block.scores[within],
+    )
+    slopes, cov, intercept = posterior.slope[items], posterior.item_cov[items, :-1, :-1], posterior.item[items, -1]
+    independent, toward = len(np.unique(fitted.kin[block.rows])) / len(block.rows), direction(slopes, correlation)
+    along, witnesses = slopes @ toward, evenly_spaced(len(block.rows), MAX_WITNESSES)
+    unit, places = block.scale.to_unit(scores[:, witnesses]), model_places(fitted, toward, block.rows[witnesses])
+    chances = fault_chances(unit, places, curve, intercept, along, (cov @ toward @ toward).clip(min=1e-12), independent)
+    by_level = np.argsort(model_places(fitted, toward, np.arange(len(posterior.ability))), kind="stable")
+    logits, variance = posterior.logits(
+        n, items, by_level[evenly_spaced(len(by_level), MAX_MODELS) + len(by_level) // (2 * MAX_MODELS)]
+    )
+    expected, answers, mean = curve.expected(logits, variance), (~np.isnan(scores)).sum(1), known_mean(scores, 1)
+    flags = _flags(
+        chances,
+        *_across(slopes, cov / independent, toward, correlation),
+        block.scale.to_unit(mean),
+        answers,
+        independent,
+    )
+    table = pd.DataFrame({"benchmark": block.name, "item": block.items[within].astype(str), "n": answers, "mean": mean})
     table = table.assign(
-        mean=known_mean(block.scores, 1),
         difficulty=-logit(expected.mean(1, dtype=float).clip(1e-6, 1 - 1e-6)),
-        discrimination=discrimination,
-        intercept=posterior.item[span, -1],
+        discrimination=np.sqrt(((slopes @ correlation) * slopes).sum(1).clip(min=0)),
+        intercept=intercept,
         **{f"slope_{name}": column for name, column in zip(fitted.dimensions, slopes.T, strict=True)},
+        own_slope=chances.own_slope,
         information=along**2 * curve.information(logits).mean(1),
-    )
-    flags = pd.DataFrame(
-        {
-            "reversed": reversed_chance >= SURE_REVERSED,
-            "off_topic": _off_topic(slopes, cov, along, toward, correlation),
-            "flat": (normal_cdf((FLAT_SLOPE - along) / sd) >= SURE_FLAT) & (discrimination < FLAT_SLOPE),
-            "saturated": unit_mean >= 1 - EXTREME,
-            "unsolved": unit_mean <= EXTREME,
-        }
-    )
-    flags["flat"] &= ~flags[["reversed", "saturated", "unsolved"]].any(axis=1)
-    flags["off_topic"] &= ~flags["reversed"]
-    accusations, evidence = ["reversed", "off_topic", "flat"], answers * independent
-    too_few = (evidence < MIN_MODELS) | ((evidence < MODELS_TO_ACCUSE) & flags[accusations].any(axis=1))
-    flags.loc[too_few, accusations] = False
-    flags.loc[answers < MIN_MODELS, ["saturated", "unsolved"]] = False
-    flags["too_few_models"] = too_few
-    table = table.assign(
         uninformative=flags[["flat", "saturated", "unsolved"]].any(axis=1),
-        suspicion=_suspicion(expected, standing, reversed_chance, camp),
+        suspicion=_suspicion(expected, chances.reversed),
         flags=join_flags(flags),
-        reason=_reasons(fitted, flags, table, ratio(np.floor(100 * reversed_chance).clip(max=99), 100)),
     )
-    info = block.item_info
-    return pd.concat([table, info.rename(columns={name: f"item_{name}" for name in info if name in table})], axis=1)
+    return table.assign(reason=_reasons(fitted, flags, table, chances.reversed.clip(max=0.99))).set_axis(items)
 
 
 def join_flags(flags: pd.DataFrame) -> Array:
@@ -124,20 +123,20 @@ def _reasons(fitted: Fitted, flags: pd.DataFrame, table: pd.DataFrame, reversed_
     reasons = [""] * len(table)
     n, mean = table["n"].tolist(), table["mean"].tolist()
     leading = table[[f"slope_{name}" for name in fitted.dimensions]].abs().to_numpy().argmax(1)
-    for row, column in np.argwhere(flags[list(FLAGS)].to_numpy()).tolist():
-        reasons[row] += " " + {
-            "reversed": f"Models that do better on its benchmark do worse on it ({reversed_chance[row]:.0%} sure): check its key.",
-            "off_topic": f"It follows {fitted.record.labels[leading[row]]} more than what its benchmark measures.",
-            "flat": "Strong and weak models score about the same on it.",
-            "saturated": f"Nearly every model gets the best score (mean {mean[row]:.2f} over {n[row]} models).",
-            "unsolved": f"Nearly every model gets the worst score (mean {mean[row]:.2f} over {n[row]} models): very hard, or wrongly keyed.",
-            "too_few_models": f"Too little evidence to judge it from {n[row]} model{'s' * (n[row] != 1)}.",
-        }[FLAGS[column]]  # fmt: skip
+    for row, column in np.argwhere(flags.to_numpy()).tolist():
+        facts = {"sure": reversed_chance[row], "label": fitted.record.labels[leading[row]], "mean": mean[row]}
+        reasons[row] += " " + FLAGS[flags.columns[column]].format(models=count(n[row], "model"), **facts)
     return [reason.lstrip() for reason in reasons]
 
 
 def item_table(fitted: Fitted, splits: list[Split | None]) -> pd.DataFrame:
-    return pd.concat([_block_table(fitted, n, split) for n, split in enumerate(splits)], ignore_index=True)
+    tables = []
+    for n, (block, split) in enumerate(zip(fitted.responses.blocks, splits, strict=True)):
+        camps = [np.ones(len(block.items), bool)] if split is None else [split.minority, ~split.minority]
+        table = pd.concat([_camp_table(fitted, n, np.flatnonzero(camp)) for camp in camps]).sort_index()
+        info = block.item_info.rename(columns={name: f"item_{name}" for name in block.item_info if name in table})
+        tables.append(pd.concat([table.reset_index(drop=True), info], axis=1))
+    return pd.concat(tables, ignore_index=True)
 
 
 def has_flag(table: pd.DataFrame, *flags: str) -> pd.Series:

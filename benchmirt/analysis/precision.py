@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmirt.analysis.items import direction
+from benchmirt.analysis.items import direction, model_places
 from benchmirt.arrays import Array, evenly_spaced
 from benchmirt.fitted import Fitted
 from benchmirt.responses.parts import Part
@@ -20,7 +20,7 @@ def information_curve(fitted: Fitted, part: Part) -> tuple[Array, Array]:
     item = posterior.item[part.items[sample]]
     along = item[:, :-1] @ toward
     each = posterior.curves[part.block].take(part.within[sample]).information(along[:, None] * GRID + item[:, -1:])
-    places = posterior.ability[fitted.responses.blocks[part.block].rows] @ np.linalg.solve(fitted.correlation, toward)
+    places = model_places(fitted, toward, fitted.responses.blocks[part.block].rows)
     return along**2 @ each * len(part.items) / len(sample), places
 
 

@@ -80,7 +80,7 @@ class IrtModel:
         problem = self.problem
         mean, factor = self._item_prior()
         ability = self._abilities()
-        group = problem.benchmark_of * (self.n_groups > 1)
+        group = problem.benchmark_of * int(self.n_groups > 1)
         inverse = torch.linalg.inv(factor)
         scale_tril = torch.linalg.cholesky(inverse.mT @ inverse)
         prior = dist.MultivariateNormal(

@@ -59,7 +59,8 @@ class State:
         )
 
     def shape_for(self, tile: Tile) -> Tensor:
-        return item_shapes(self.shapes[tile.benchmarks.start], tile.within)
+        shape: Tensor = item_shapes(self.shapes[tile.benchmarks.start], tile.within)
+        return shape
 
 
 def item_shapes(shape: Shape, items: slice = slice(None)) -> Shape:

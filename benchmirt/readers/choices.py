@@ -93,9 +93,16 @@ def choose_metric(benchmark: str, runs: list[Run], context: Context) -> str:
     return metric
 
 
-def choose_filter(benchmark: str, runs: list[Run], context: Context) -> str:
-    offered = [list(dict.fromkeys(run.filters)) for run in runs if any(run.filters)]
-    return _choose("filter", benchmark, offered, [names[0] for names in offered], context) if offered else ""
+def choose_filters(benchmark: str, runs: list[Run], context: Context) -> dict[str, str]:
+    """By task: the subtasks of one group need not have the same filters."""
+    chosen, anywhere = {}, any(lookup(context.settings.filter, benchmark) in run.filters for run in runs)
+    for task, alike in grouped(runs, lambda run: run.task).items():
+        offered = [list(dict.fromkeys(run.filters)) for run in alike]
+        if len(names := {name for own in offered for name in own}) == 1 and (anywhere or names == {""}):
+            chosen[task] = names.pop()
+        else:
+            chosen[task] = _choose("filter", benchmark, offered, [own[0] for own in offered], context)
+    return chosen
 
 
 def latest(runs: list[Run], context: Context) -> list[Run]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmirt.phrases import count, listing
-from benchmirt.readers.choices import choose_filter, choose_metric, grouped, latest, settle_names
+from benchmirt.readers.choices import choose_filters, choose_metric, grouped, latest, settle_names
 from benchmirt.readers.context import Context
 from benchmirt.readers.run import Run
 from benchmirt.responses.pieces import Piece, text_index
@@ -38,23 +38,23 @@ def _excluded(run: Run, context: Context) -> bool:
 def _benchmark_pieces(benchmark: str, runs: list[Run], context: Context) -> Iterator[Piece]:
     if not lookup(context.settings.metric, benchmark):  # A superseded run has no say in the default.
         runs = latest(runs, context)
-    metric, chosen_filter = choose_metric(benchmark, runs, context), choose_filter(benchmark, runs, context)
-    usable = [run for run in runs if metric in run.scores and chosen_filter in run.filters]
+    metric, filters = choose_metric(benchmark, runs, context), choose_filters(benchmark, runs, context)
+    usable = [run for run in runs if metric in run.scores and filters[run.task] in run.filters]
     for run in runs:
         if run not in usable:
-            lacking = f"filter {chosen_filter}" if metric in run.scores else f"metric {metric}"
+            lacking = f"filter {filters[run.task]}" if metric in run.scores else f"metric {metric}"
             context.warn(f"skipped {run.origin}: {run.model} on {run.task} has no {lacking}.")
     runs = latest(usable, context)
-    _compare_runs(benchmark, runs, chosen_filter, context)
+    _compare_runs(benchmark, runs, filters, context)
     constants = _constants(benchmark, runs, metric, context)
     worst = _worst_score(benchmark, constants, context) if context.settings.errors == "wrong" else np.nan
     unscored: Counter[str] = Counter()
     for run in runs:
-        taken = np.array(run.filters) == chosen_filter
+        taken = np.array(run.filters) == filters[run.task]
         codes, ids = pd.factorize(np.array(run.items, object)[taken])
         values = np.array(run.scores[metric])[taken]
         unscored[run.model] += int(np.isnan(values).sum())
-        _compare_aggregate(run, _item_means(codes, values)[0], (metric, chosen_filter), context)
+        _compare_aggregate(run, _item_means(codes, values)[0], (metric, filters[run.task]), context)
         means, trials = _item_means(codes, np.where(np.isnan(values), worst, values))
         info = pd.DataFrame(
             {name: [known.get(item) for item in ids] for name, known in run.info.items()}, range(len(ids))
@@ -115,7 +115,7 @@ def _compare_aggregate(run: Run, means: np.ndarray, key: tuple[str, str], contex
             )
 
 
-def _compare_runs(benchmark: str, runs: list[Run], chosen_filter: str, context: Context) -> None:
+def _compare_runs(benchmark: str, runs: list[Run], filters: dict[str, str], context: Context) -> None:
     """Report what makes models' scores on one item id less than comparable."""
     for task, alike in grouped(runs, lambda run: run.task).items():
         if len(setups := {run.setup: run.model for run in alike if run.setup}) > 1:
@@ -124,7 +124,7 @@ def _compare_runs(benchmark: str, runs: list[Run], chosen_filter: str, context: 
         clashes: dict[str, str] = {}
         for run in alike:
             for item, name, content in zip(run.items, run.filters, run.contents, strict=True):
-                if content and name == chosen_filter:
+                if content and name == filters[run.task]:
                     known, model = first.setdefault(item, (content, run.model))
                     if known != content and model != run.model:
                         clashes.setdefault(item, f"{item} ({model} and {run.model})")

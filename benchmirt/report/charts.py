@@ -133,16 +133,17 @@ def model_map(audit: Audit) -> Any:
     across, up = _choice("across", titles, "d1", "Across "), _choice("up", titles, list(titles)[1], "Up ")
     scale = {"zero": False, "padding": 12}
 
-    def title(choice: str) -> dict[str, Any]:
-        return {"title": {"expr": f"titles[{choice}]"}}
+    def title(choice: str, x: str, y: str, angle: int) -> Any:
+        """An axis's own title cannot follow a choice."""
+        place = {"text": {"expr": f"titles[{choice}]"}, "x": {"expr": x}, "y": {"expr": y}}
+        return _chart(pd.DataFrame({"one": [1]})).mark_text(angle=angle, fontSize=12, **place)
 
     chart = _chart(table).transform_calculate(x="datum[across]", y="datum[up]")
     chart = chart.mark_point(
         filled=True, color=BLUE, size=10 if crowded else 55, opacity=0.35 if crowded else 0.8, aria=False
     )
-    chart = chart.encode(
-        x=alt.X("x:Q", scale=scale, axis=title("across")), y=alt.Y("y:Q", scale=scale, axis=title("up")), **channels
-    )
+    chart = chart.encode(x=alt.X("x:Q", scale=scale, title=None), y=alt.Y("y:Q", scale=scale, title=None), **channels)
+    chart += title("across", "width / 2", "height + 30", 0) + title("up", "-42", "height / 2", 270)
     return _finish(chart.add_params(across, up, alt.param(name="titles", value=titles)), 380)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmirt.analysis.audit import Audit
-from benchmirt.analysis.items import direction
+from benchmirt.analysis.items import direction, model_places
 from benchmirt.arrays import Array, evenly_spaced
 
 MAX_ITEMS = 50_000
@@ -40,7 +40,7 @@ def explorer_data(audit: Audit) -> dict[str, Any]:
     for n, (block, span) in enumerate(zip(responses.blocks, responses.spans, strict=True)):
         rows = listed[(listed >= span.start) & (listed < span.stop)]
         toward = direction(posterior.slope[span], fitted.correlation)
-        places = posterior.ability[block.rows] @ np.linalg.solve(fitted.correlation, toward)
+        places = model_places(fitted, toward, block.rows)
         columns = np.argsort(places)[
             np.unique(np.linspace(0, len(places) - 1, len(evenly_spaced(len(places), most_models))).round().astype(int))
         ]
