@@ -88,7 +88,7 @@ def _extremes(responses: Responses) -> Iterator[Doubt]:
             unlikely = np.quantile(share, quantile, method="lower") ** block.answered < EXTREME_CHANCE
             for column in np.flatnonzero((share == 1) & unlikely):
                 found.setdefault((kind, block.rows[column]), []).append((block.name, block.answered[column]))
-    for (kind, row), places in sorted(found.items()):
+    for (kind, row), places in sorted(found.items(), key=lambda entry: -sum(n for _, n in entry[1])):
         model, names = responses.models[row], [name for name, _ in places]
         end, cause = (
             ("best", "leaked answers or a scoring fault")
@@ -100,7 +100,7 @@ def _extremes(responses: Responses) -> Iterator[Doubt]:
             model,
             names[0] if len(names) == 1 else "",
             f"{model} has the {end} possible score on all {sum(n for _, n in places):,} items of {listing(names, 4)}, "
-            f"which suggests {cause}. Check its logs; --exclude-model leaves it out.",
+            f"which may mean {cause}. Check its logs; --exclude-model leaves it out.",
         )
 
 

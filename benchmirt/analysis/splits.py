@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.analysis.scores import MIN_RELIABILITY, mean_and_noise
-from benchmirt.analysis.statistics import correlations
+from benchmirt.analysis.statistics import correlations, spearman
 from benchmirt.arrays import Z95, Array, evenly_spaced, known_mean, ratio
 
 MIN_SHARE, MIN_ITEMS = 0.15, 10  # A smaller camp is a few faulty items.
@@ -56,8 +56,10 @@ def _agreement(unit: Array, second: Array, clusters: Array) -> tuple[float, floa
         1 - float(ratio(known_mean(n, 0), known_mean((m - known_mean(m, 0)) ** 2, 0), 1))
         for m, n in ((one, one_noise), (other, other_noise))
     ]
+    # Easy and hard items of one ability lie on a curve, which ranks see through.
+    agreement = np.fmax(correlations(one, other[:, None])[0], spearman(one, other))
     noisy = np.sqrt(np.prod(np.fmax(shares, MIN_RELIABILITY)))
-    return float(np.clip(correlations(one, other[:, None])[0] / noisy, -0.999, 0.999)), float(np.min(shares))
+    return float(np.clip(agreement / noisy, -0.999, 0.999)), float(np.min(shares))
 
 
 def find_split(unit: Array, clusters: Array) -> Split | None:

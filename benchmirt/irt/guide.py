@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.distributions import constraints
 
 from benchmirt.fitted import Fitted
-from benchmirt.irt.model import IrtModel, lower_factor
+from benchmirt.irt.model import IrtModel, factor_from_sites
 from benchmirt.irt.priors import BENCHMARK_REACH
 from benchmirt.irt.problem import Problem, build_problem
 from benchmirt.irt.state import State
@@ -19,9 +19,9 @@ from benchmirt.specs import make_design
 _serial = count()
 
 
-def _factor_sites(name: str, matrices: Tensor) -> dict[str, Tensor]:
-    factor = torch.linalg.cholesky(matrices)
-    row, column = torch.tril_indices(factor.shape[-1], factor.shape[-1], -1, device=factor.device)
+def factor_sites(name: str, matrices: Tensor) -> dict[str, Tensor]:
+    factor, size = torch.linalg.cholesky(matrices), int(matrices.shape[-1])
+    row, column = torch.tril_indices(size, size, -1, device=factor.device)
     sites = {f"{name}_diagonal": factor.diagonal(dim1=-2, dim2=-1).square(), f"{name}_below": factor[..., row, column]}
     return {site: value for site, value in sites.items() if value.numel()}
 
@@ -29,11 +29,11 @@ def _factor_sites(name: str, matrices: Tensor) -> dict[str, Tensor]:
 def point_sites(problem: Problem, state: State) -> dict[str, Tensor]:
     """The point estimates in `state`, as values of the model's sites."""
     pooled = torch.linalg.cholesky(state.pooled_cov)
-    sites = {"pooled_mean": state.pooled_mean, **_factor_sites("pooled", state.pooled_cov)}
+    sites = {"pooled_mean": state.pooled_mean, **factor_sites("pooled", state.pooled_cov)}
     sites["benchmark_offset"] = torch.linalg.solve(pooled, (state.group_mean - state.pooled_mean).T).T / BENCHMARK_REACH
-    sites |= _factor_sites("benchmark", pooled.T @ state.group_cov.inverse() @ pooled)
+    sites |= factor_sites("benchmark", pooled.T @ state.group_cov.inverse() @ pooled)
     if problem.design.learns_ability_spread:
-        sites |= _factor_sites("spread", state.spread.inverse())
+        sites |= factor_sites("spread", state.spread.inverse())
     for n, shape in enumerate(state.shapes):
         sites |= {f"shape_{n}": shape[0], f"item_shape_{n}": shape[1:]}
     return {name: value.float().contiguous() for name, value in sites.items() if value.numel()}
@@ -41,15 +41,10 @@ def point_sites(problem: Problem, state: State) -> dict[str, Tensor]:
 
 def state_from_sites(problem: Problem, sites: dict[str, Tensor], ability_cov: Tensor, item_cov: Tensor) -> State:
     """The inverse of `point_sites`, given also the means `ability` and `item`, and covariances stacked first."""
-
-    def factor(name: str) -> Tensor:
-        diagonal = sites[f"{name}_diagonal"]
-        return lower_factor(diagonal, sites.get(f"{name}_below", diagonal[..., :0])).double()
-
-    pooled, relative = factor("pooled"), factor("benchmark")
+    pooled, relative = factor_from_sites(sites, "pooled").double(), factor_from_sites(sites, "benchmark").double()
     spread = torch.eye(problem.design.n_dims, dtype=torch.float64, device=problem.device)
     if problem.design.learns_ability_spread:
-        spread = (factor("spread") @ factor("spread").T).inverse()
+        spread = torch.cholesky_inverse(factor_from_sites(sites, "spread").double())
     shapes = []
     for n in range(len(problem.likelihoods)):
         shape = sites.get(f"shape_{n}", ability_cov.new_zeros(0))[None]

@@ -12,10 +12,16 @@ from benchmirt.irt.state import item_shapes
 
 def lower_factor(diagonal: Tensor, below: Tensor) -> Tensor:
     """Lower-triangular matrices from their squared diagonals and the entries below, row by row."""
-    size = diagonal.shape[-1]
+    size = int(diagonal.shape[-1])
     row, column = torch.tril_indices(size, size, -1, device=diagonal.device)
-    places = torch.eye(size * size, dtype=below.dtype, device=below.device)[row * size + column]
-    return torch.diag_embed(diagonal.sqrt()) + torch.unflatten(below @ places, -1, (size, size))
+    factor = torch.diag_embed(diagonal.sqrt())
+    factor[..., row, column] = below
+    return factor
+
+
+def factor_from_sites(sites: dict[str, Tensor], name: str) -> Tensor:
+    diagonal = sites[f"{name}_diagonal"]
+    return lower_factor(diagonal, sites.get(f"{name}_below", diagonal[..., :0]))
 
 
 def sample_factor(name: str, strength: float, sd: Tensor) -> Tensor:

@@ -1,23 +1,23 @@
 """Exact inference for small data, by Pyro's NUTS on the same model."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyro
 import torch
-from pyro.infer.autoguide import init_to_value
 from torch import Tensor
 
 from benchmirt import progress
 from benchmirt.arrays import Array
-from benchmirt.irt.guide import Guide, state_from_sites
-from benchmirt.irt.model import IrtModel
+from benchmirt.irt.guide import state_from_sites
+from benchmirt.irt.potential import Potential
 from benchmirt.irt.problem import Problem
 from benchmirt.irt.state import State
 
-CHAINS, WARMUP, DRAWS = 2, 300, 600
-MAX_TREE_DEPTH = 7
-TARGET_ACCEPTANCE = 0.85
+CHAINS, WARMUP, DRAWS = 2, 200, 500
+MAX_TREE_DEPTH = 5  # In these coordinates 31 steps cross the posterior.
+TARGET_ACCEPTANCE = 0.8
 STAGE = "Sampling (NUTS)"
 
 
@@ -31,12 +31,14 @@ class Sampled:
 
 def run_nuts(problem: Problem, start: State) -> Sampled:
     """Each chain starts at its own draw from the variational fit `start`, and is turned onto that fit's axes."""
-    chains, diverging = [], torch.zeros(CHAINS, DRAWS, dtype=torch.bool)
+    potential, diverging = Potential(problem, start), torch.zeros(CHAINS, DRAWS, dtype=torch.bool)
+    drawn = []
     for chain in range(CHAINS):
-        sites, divergences = _chain(problem, start, chain)
-        chains.append(sites)
+        with torch.enable_grad():
+            positions, divergences = _chain(_compiled(potential), torch.randn_like(potential.centre), chain)
+        drawn += [potential.sites(position)[0] for position in positions]
         diverging[chain, divergences] = True
-    sites = {name: torch.cat([chain[name] for chain in chains]) for name in chains[0]}
+    sites = {name: torch.stack([draw[name] for draw in drawn]) for name in drawn[0]}
     _align(problem, sites, start)
     means = {name: values.mean(0) for name, values in sites.items()}
     centred = (sites[name] - means[name] for name in ("ability", "item"))
@@ -46,29 +48,37 @@ def run_nuts(problem: Problem, start: State) -> Sampled:
     return Sampled(state_from_sites(problem, means, *covariances), draws | {"diverging": diverging.numpy()})
 
 
-def _chain(problem: Problem, start: State, chain: int) -> tuple[dict[str, Tensor], list[int]]:
-    trace = pyro.poutine.trace(Guide(problem, start)).get_trace()
-    values = {name: site["value"].detach() for name, site in trace.iter_stochastic_nodes()}
-    kernel = pyro.infer.NUTS(
-        IrtModel(problem),
-        step_size=0.05,
-        jit_compile=True,
-        ignore_jit_warnings=True,
-        max_plate_nesting=2,
-        max_tree_depth=MAX_TREE_DEPTH,
-        target_accept_prob=TARGET_ACCEPTANCE,
-        init_strategy=init_to_value(values=values),
-    )
+def _compiled(potential: Potential) -> Callable[[dict[str, Tensor]], Tensor]:
+    with pyro.validation_enabled(False), warnings.catch_warnings(action="ignore"):  # Of shapes, which never change.
+        traced = torch.jit.trace(potential.__call__, potential.centre * 0, check_trace=False)
+
+    def energy(sites: dict[str, Tensor]) -> Tensor:
+        try:
+            with torch.jit.optimized_execution(False):  # Optimising takes longer than it saves.
+                return traced(sites["position"])  # type: ignore[no-any-return]
+        except RuntimeError as error:
+            if "linalg." not in str(error):
+                raise
+            return sites["position"].sum() * torch.nan  # A step so wild that a matrix is singular: NUTS rejects it.
+
+    return energy
+
+
+def _chain(energy: Callable[[dict[str, Tensor]], Tensor], start: Tensor, chain: int) -> tuple[Tensor, list[int]]:
+    """The positions, and the draws that diverged."""
 
     def report(_kernel: object, _sample: object, stage: str, step: int) -> None:
         done = chain * (WARMUP + DRAWS) + step + 1 + (0 if stage.startswith("Warmup") else WARMUP)
         progress.report(STAGE, done, CHAINS * (WARMUP + DRAWS))
 
-    sampler = pyro.infer.MCMC(kernel, DRAWS, WARMUP, hook_fn=report, disable_progbar=True)
-    with torch.enable_grad(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*torch.jit.*")  # Pyro's use of it is deprecated, not ours.
-        sampler.run()
-    return sampler.get_samples(), sampler._diagnostics[0]["divergences"]
+    kernel = pyro.infer.NUTS(
+        potential_fn=energy, step_size=0.1, max_tree_depth=MAX_TREE_DEPTH, target_accept_prob=TARGET_ACCEPTANCE
+    )
+    sampler = pyro.infer.MCMC(
+        kernel, DRAWS, WARMUP, initial_params={"position": start}, hook_fn=report, disable_progbar=True
+    )
+    sampler.run()
+    return sampler.get_samples()["position"], sampler._diagnostics[0]["divergences"]
 
 
 def _align(problem: Problem, sites: dict[str, Tensor], start: State) -> None:

@@ -23,8 +23,8 @@ NOT_METRICS |= {"doc_hash", "prompt_hash", "target_hash"}
 
 
 def recognises(file: Probe) -> bool:
-    logged = file.has("resps") or file.has("filtered_resps") or (file.has("doc") and file.stem.startswith("samples_"))
-    return (file.has("doc_id") and logged) or _is_aggregate(file)
+    named = file.has("doc_id", "doc") and file.stem.startswith("samples_")
+    return named or file.has("filtered_resps") or file.has("doc_id", "resps") or _is_aggregate(file)
 
 
 def _is_aggregate(file: Probe) -> bool:
@@ -123,7 +123,10 @@ def _run(
     run.lower_is_better = {metric for metric, higher in directions.items() if higher is False}
     filters = [entry["name"] for entry in config.get("filter_list") or []] or ["none"]
     seen: Counter[tuple[object, object]] = Counter()
-    for record in records:
+    for position, record in enumerate(records):
+        if "doc_id" not in record and len(filters) == 1 and "filter" not in record:
+            context.warn(f"{path}: its records have no doc_id, so their order is taken for it.")
+            record["doc_id"] = position
         item, named = record["doc_id"], record.get("filter")
         occurrence = seen[item, named]
         seen[item, named] += 1

@@ -14,13 +14,18 @@ from benchmirt.analysis.profiles import Profile
 from benchmirt.analysis.ranks import OVERALL
 from benchmirt.fitted import MIN_REPLICATION
 from benchmirt.phrases import shorten
+from benchmirt.responses.parts import natural_parts
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#b8bec4"
 PALETTE = [BLUE, "#e69f00", "#009e73", ORANGE, "#56b4e9", "#cc79a7", "#000000"]
 WIDTH, ROW = 560, 18
 LEADERS, FAMILIES, DROPS = 30, len(PALETTE), 12
-NAME_AXIS = {"title": None, "labelLimit": 0, "labelExpr": "truncate(datum.value, width < 260 ? 20 : 44, 'center')"}
+NAME_AXIS = {
+    "title": None,
+    "labelLimit": 0,
+    "labelExpr": "truncate(datum.value, windowSize()[0] < 600 ? 22 : 44, 'center')",
+}
 
 
 def _chart(table: pd.DataFrame) -> Any:
@@ -34,6 +39,7 @@ def _names(field: str) -> Any:
 def _finish(chart: Any, height: Any, width: Any = WIDTH) -> Any:
     chart = chart.properties(width=width, height=height).configure_view(stroke=None)
     chart = chart.configure_axis(labelFontSize=11, titleFontSize=12, titleFontWeight="normal", gridColor="#e8ebee")
+    chart = chart.configure_axisX(labelSeparation=8, labelFlush=False)
     return chart.configure_legend(orient="top", title=None, labelFontSize=11, labelLimit=160)
 
 
@@ -53,9 +59,12 @@ def _choice(name: str, titles: dict[str, str], value: str, caption: str) -> Any:
 
 
 def loadings(audit: Audit) -> Any:
-    profiles, titles = audit.profiles(), _titles(audit)
+    responses, titles = audit.fitted.responses, _titles(audit)
+    column = "category" if len(natural_parts(responses, 2)) > len(responses.blocks) else ""
+    profiles = audit.profiles(column)
     order = sorted(profiles, key=lambda p: (int(np.abs(p.loading).argmax()), -p.loading[np.abs(p.loading).argmax()]))
-    table = audit.benchmarks().set_index("benchmark").loc[[profile.part.name for profile in order]].reset_index()
+    table = audit.benchmarks(column).assign(benchmark=np.repeat([p.part.name for p in profiles], len(titles)))
+    table = table.set_index("benchmark").loc[[profile.part.name for profile in order]].reset_index()
     table = table.assign(loading=table["loading"].round(2) + 0, title=table["dimension"].map(titles))
     table = table[["benchmark", "title", "claims", "loading", "loading_low", "loading_high"]]
     heads = {

@@ -15,6 +15,7 @@ from benchmirt.phrases import count, listing
 MAX_FINDINGS = 6
 MAX_NAMED = 3  # Benchmarks that get a finding of their own.
 SHORT_TEST = 20  # Items; with fewer, abilities are too far from normal for a Gaussian guide.
+DISTINCT = 0.1  # A smaller spread of specific shares is no finding.
 SERIOUS = ("off_claim", "reversed", "split")
 SIMULATED = "These scores are simulated. They describe no real model or benchmark."
 PLURALS = {
@@ -49,6 +50,7 @@ def summarise(audit: Audit) -> Summary:
             *audit.follow_ups,
             *_wrong_keys(audit),
             *_weak(audit),
+            *_distinct(audit),
             *_resolution(audit),
         ]
     )
@@ -107,6 +109,16 @@ def _weak(audit: Audit) -> Iterator[str]:
     for flag, ending in endings.items():
         if names := [profile.part.name for profile in audit.profiles() if flag in profile.flags]:
             yield f"{listing(names, 4)} {'is' if len(names) == 1 else 'are each'} {ending}."
+
+
+def _distinct(audit: Audit) -> Iterator[str]:
+    ranked = sorted((p for p in audit.profiles() if p.shares[1] >= 0), key=lambda profile: profile.shares[1])
+    if len(ranked) > 1 and ranked[-1].shares[1] - ranked[0].shares[1] >= DISTINCT:
+        least, most = ranked[0], ranked[-1]
+        yield (
+            f"About {most.shares[1]:.0%} of the variance of {most.part.name}'s scores is its own, explained neither by "
+            f"the other benchmarks nor by noise. For {least.part.name} that share is {least.shares[1]:.0%}."
+        )
 
 
 def _resolution(audit: Audit) -> Iterator[str]:
