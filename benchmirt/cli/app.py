@@ -1,5 +1,6 @@
 """The `benchmirt` command."""
 
+import io
 import os
 import sys
 import warnings
@@ -39,6 +40,8 @@ def _about(
 def main() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Idle threads spin when the cores are shared.
         os.environ.setdefault(name, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Piped tables are UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         with progress_bars(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: tell([f"Warning: {message}"])

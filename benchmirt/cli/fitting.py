@@ -27,8 +27,13 @@ def _read(inputs: list[Path], settings: Settings) -> "Responses":
     from benchmirt.readers.reading import read_with
 
     responses = read_with(inputs, settings)
-    notes = sorted(responses.notes, key=lambda note: not note.startswith(WARNING))
-    hidden = [f"... and {len(notes) - MAX_NOTES:,} more notes; `ingest` prints them all."] * (len(notes) > MAX_NOTES)
+    notes = sorted(
+        responses.notes, key=lambda note: (not note.startswith(WARNING), note.startswith(("Read ", "Skipped ")))
+    )
+    skipped = sum(note.startswith("Skipped ") for note in notes[MAX_NOTES:])
+    hidden = [
+        f"... and {len(notes) - MAX_NOTES:,} more notes, {skipped:,} on what was skipped; `ingest` prints them all."
+    ] * (len(notes) > MAX_NOTES)
     tell([*notes[:MAX_NOTES], *hidden, *responses.describe_scales()])
     return responses
 

@@ -15,7 +15,7 @@ from benchmirt.irt.potential import Potential
 from benchmirt.irt.problem import Problem
 from benchmirt.irt.state import State
 
-CHAINS, WARMUP, DRAWS = 2, 200, 500
+CHAINS, WARMUP, DRAWS = 2, 150, 400
 MAX_TREE_DEPTH = 5  # In these coordinates 31 steps cross the posterior.
 TARGET_ACCEPTANCE = 0.8
 STAGE = "Sampling (NUTS)"

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from benchmirt.errors import InputError
+from benchmirt.phrases import count
 from benchmirt.readers.context import Context
 from benchmirt.readers.files import NotResultsError, Probe, open_bytes
 from benchmirt.readers.headers import find_header, header_strength
@@ -122,6 +123,6 @@ def _parse(body: bytes, separator: str, width: int, file: Probe, above: int) -> 
             ) from None
         row = ragged[0]
         raise InputError(
-            f"{file.path}, row {row.number + above}: {row.actual_columns} cells where the header has {width} "
+            f"{file.path}, row {row.number + above}: {count(row.actual_columns, 'cell')} where the header has {width} "
             f"('{row.text[:60]}'). Complete or remove the row, and put quotes around text that holds the separator."
         ) from None

@@ -10,8 +10,8 @@ from benchmirt.arrays import Array
 from benchmirt.errors import InputError
 from benchmirt.phrases import listing
 from benchmirt.readers.context import Context
-from benchmirt.readers.headers import ITEM_COLUMNS, is_unnamed
-from benchmirt.readers.sheet import Sheet, as_metadata, factorize
+from benchmirt.readers.headers import ITEM_COLUMNS, SUMMARIES, is_unnamed, plain
+from benchmirt.readers.sheet import Sheet, as_metadata, as_text, factorize
 from benchmirt.responses.pieces import Piece, text_index
 
 KEY_ROLES = ("model", "item", "score", "benchmark", "judge", "trial", "trials")
@@ -45,6 +45,14 @@ class Coded:
         values[key.codes[filled]] = self.codes[filled]
         return None if (filled & (values[key.codes] != self.codes)).any() else [texts[value] for value in values]
 
+    def commonest_per(self, key: "Coded") -> list[str]:
+        pairs = pd.DataFrame({"key": key.codes, "value": self.codes})
+        counts = (
+            pairs[np.array(self.texts, object)[self.codes] != ""].value_counts(sort=False).sort_values(kind="stable")
+        )
+        found = dict(counts.index.tolist())
+        return [self.texts[found[n]] if n in found else "" for n in range(len(key.texts))]
+
 
 def _without_blank_rows(sheet: Sheet, roles: dict[str, int], context: Context) -> Sheet:
     blank = sheet.is_blank(roles["model"]) & sheet.is_blank(roles["item"]) & sheet.is_blank(roles["score"])
@@ -55,6 +63,12 @@ def _without_blank_rows(sheet: Sheet, roles: dict[str, int], context: Context) -
             repeated &= not pd.api.types.is_numeric_dtype(column) and column.isin([sheet.names[roles[role]]]).to_numpy()
     if repeated.any():
         context.notes.append(f"{sheet.origin}: skipped the header where it is repeated, as in joined files.")
+    itemless = np.flatnonzero(sheet.is_blank(roles["item"]) & ~blank)
+    for row in {*itemless[:1], *itemless[-1:]}:
+        model = plain(as_text(sheet.frame[roles["model"]].iloc[row]))
+        if model in SUMMARIES or (not model and row in (0, len(blank) - 1)):
+            context.notes.append(f"Skipped {sheet.place(row)}: it names no item, like a row of units or totals.")
+            blank[row] = True
     return sheet.take(~(blank | repeated))
 
 
@@ -81,6 +95,11 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
         columns = {name: column.within(rows) for name, column in extras.items()}
         items = _distinct_items(items, models, columns, f"{sheet.origin}: ids in {benchmark}", context)
         info = {name: column.per(items) for name, column in columns.items()}
+        if "category" in info and info["category"] is None:
+            info["category"] = columns["category"].commonest_per(items)
+            context.warn(
+                f"{sheet.origin}: some items of {benchmark} have several categories; kept each one's commonest."
+            )
         varying.update(name for name, values in info.items() if values is None)
         if wrong := [name for name in ("claims", "scale_min", "scale_max", "lower_is_better") if name in varying]:
             raise InputError(f"{sheet.origin}: `{wrong[0]}` varies within an item of {benchmark}. Give it one value.")

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from benchmirt.errors import InputError
+from benchmirt.errors import WARNING, InputError
 from benchmirt.phrases import count, listing, nearest
 from benchmirt.responses.pieces import Piece, join, join_info, text_index, union
 from benchmirt.responses.scales import choose_scale
@@ -38,7 +38,19 @@ def assemble(pieces: list[Piece], settings: Settings, notes: list[str]) -> Respo
     for benchmark, judge in sorted(groups):
         name = benchmark if benchmarks.count(benchmark) == 1 else f"{benchmark} [{judge or 'no judge'}]"
         blocks.append(_block(name, join(groups.pop((benchmark, judge)), notes), models, settings))
+    notes += _look_alikes(models, "models")
+    notes += _look_alikes(text_index(sorted(set(benchmarks))), "benchmarks")
+    notes += [note for block in blocks for note in _look_alikes(block.items, f"items of {block.name}")]
     return Responses(models, tuple(blocks), model_info, tuple(dict.fromkeys(notes)))
+
+
+def _look_alikes(names: pd.Index, plural: str) -> list[str]:
+    """Names that differ only in case, spacing, a final dot or Unicode form are probably one, mistyped."""
+    keys = names.str.normalize("NFKC").str.lower().str.replace(r"\s+|\.$", "", regex=True)
+    if keys.is_unique:
+        return []
+    alike = listing(map(repr, names[keys == keys[keys.duplicated()][0]]))
+    return [f"{WARNING}{alike} are kept as different {plural}. If they are one, spell them alike."]
 
 
 def _renamed(piece: Piece, settings: Settings) -> Iterator[Piece]:

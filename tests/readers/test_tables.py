@@ -34,6 +34,7 @@ def read_bytes(folder, content, name="quiz.csv", **options):
         CLEAN.replace("0.25", "25%").replace(",1\n", ",100%\n"),
         CLEAN.replace(",0\n", ",False\n") + "Bé,2,n/a\n",
         CLEAN.replace("Bé,01", "model,item,score\nBé,01"),
+        CLEAN + "Total,,2.25\n",
         gzip.compress(CLEAN.encode()),
         "model,01,1,Average\nNone,1,0,0.5\nBé,0.25,1,0.625\nMean,0.625,0.5,0.56\n",
         "item,category,None,Bé\n01,maths,1,0.25\n1,maths,0,1\n",
@@ -109,6 +110,14 @@ def test_repeated_attempts_keep_successes_and_trials(tmp_path):
 def test_ids_that_recur_in_each_turn_become_conversations(tmp_path):
     frame = read_bytes(tmp_path, "model,item,turn,score\na,81,1,9\na,81,2,7\n").to_frame()
     assert frame[["item", "conversation", "turn"]].to_numpy().tolist() == [["81-1", 81, 1], ["81-2", 81, 2]]
+
+
+def test_probable_typing_mistakes_are_warnings(tmp_path):
+    with pytest.warns(benchmirt.DataWarning, match="'Bé' and 'bé' are kept as different models"):
+        read_bytes(tmp_path, CLEAN + "bé,2,1\n")
+    with pytest.warns(benchmirt.DataWarning, match="several categories"):
+        responses = read_bytes(tmp_path, "model,item,score,category\na,1,1,Law\nb,1,1,law\nc,1,1,law\n")
+    assert set(responses.to_frame().category) == {"law"}
 
 
 def test_files_that_share_items_but_no_model_are_ambiguous(tmp_path):

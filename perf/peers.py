@@ -1,0 +1,127 @@
+"""Fits one tool to a saved matrix, in that tool's own environment, and prints its figures as JSON.
+
+python peers.py TOOL MATRIX.npz EPOCHS SEED
+"""
+
+import contextlib
+import json
+import resource
+import sys
+import time
+import warnings
+
+import numpy as np
+import torch
+
+DIMS = 2
+
+
+def fit_benchmirt(train, benchmarks, _epochs, _seed):
+    import pandas as pd
+
+    import benchmirt
+
+    names = [f"{n:07d}" for n in range(train.shape[1])]
+    frame = pd.DataFrame(
+        train, index=[f"{n:07d}" for n in range(len(train))], columns=pd.MultiIndex.from_arrays([benchmarks, names])
+    )
+    responses = benchmirt.read(frame)
+    benchmirt.fit(
+        benchmirt.simulate(n_models=10, n_items=10), dims=1, resamples=0
+    )  # Imports are not timed, for any tool.
+    start = time.perf_counter()
+    fit = benchmirt.fit(responses, dims=DIMS, resamples=0)
+    seconds = time.perf_counter() - start
+
+    def predict(rows, columns):
+        cells = pd.DataFrame(
+            {"model": frame.index[rows], "benchmark": benchmarks[columns], "item": np.array(names)[columns]}
+        )
+        return fit.predict(cells)["predicted"].to_numpy()
+
+    return seconds, predict
+
+
+def fit_py_irt(train, _benchmarks, epochs, seed):
+    """With the settings of Ai2's BenchMIRT."""
+    import pyro
+    from py_irt.config import IrtConfig
+    from py_irt.dataset import Dataset
+    from py_irt.training import IrtModelTrainer
+
+    rows, columns = np.nonzero(~np.isnan(train))
+    models, items = (dict(enumerate(map(str, range(n)))) for n in train.shape)
+    dataset = Dataset.construct(
+        item_ids=list(items.values()),
+        subject_ids=list(models.values()),
+        item_id_to_ix={name: n for n, name in items.items()},
+        ix_to_item_id=items,
+        subject_id_to_ix={name: n for n, name in models.items()},
+        ix_to_subject_id=models,
+        observation_subjects=rows.tolist(),
+        observation_items=columns.tolist(),
+        observations=train[rows, columns].tolist(),
+        training_example=[True] * len(rows),
+    )
+    pyro.set_rng_seed(seed)
+    config = IrtConfig(model_type="multidim_2pl", dims=DIMS, epochs=epochs, lr=0.2, lr_decay=0.9999, log_every=10**6)
+    trainer = IrtModelTrainer(data_path=None, config=config, dataset=dataset, verbose=False)
+    start = time.perf_counter()
+    trainer.train(device="cpu")
+    seconds = time.perf_counter() - start
+    ability, difficulty, slope = (np.array(trainer.best_params[key]) for key in ("ability", "diff", "disc"))
+    return (
+        seconds,
+        lambda rows, columns: 1 / (1 + np.exp(-(slope[columns] * (ability[rows] - difficulty[columns])).sum(1))),
+    )
+
+
+def fit_torch_measure(train, _benchmarks, _epochs, seed):
+    from torch_measure.models import LogisticFM
+
+    torch.manual_seed(seed)
+    model, scores = LogisticFM(*train.shape, n_factors=DIMS), torch.tensor(train)
+    start = time.perf_counter()
+    model.fit(scores, mask=~scores.isnan(), method="jml", regularization=0.06, lr=1, verbose=False)
+    seconds = time.perf_counter() - start
+
+    def predict(rows, columns):
+        return model.predict({"subject_idx": torch.tensor(rows), "item_idx": torch.tensor(columns)}).detach().numpy()
+
+    return seconds, predict
+
+
+def bare_pass(train, _benchmarks, _epochs, _seed):
+    """Logits and sigmoids once over the matrix: the floor under any round of any solver."""
+    ability, item, cells = (
+        torch.randn(len(train), DIMS + 1),
+        torch.randn(DIMS + 1, train.shape[1]),
+        torch.empty(train.shape),
+    )
+    times = []
+    for _ in range(20):
+        start = time.perf_counter()
+        torch.mm(ability, item, out=cells).sigmoid_()
+        times.append(time.perf_counter() - start)
+    return min(times), None
+
+
+TOOLS = {"benchmirt": fit_benchmirt, "py-irt": fit_py_irt, "torch-measure": fit_torch_measure, "bare pass": bare_pass}
+
+
+def main(tool, path, epochs, seed):
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    matrix = np.load(path)
+    scores, held = matrix["scores"], matrix["held"]
+    with contextlib.redirect_stdout(sys.stderr):
+        seconds, predict = TOOLS[tool](np.where(held, np.nan, scores), matrix["benchmarks"], int(epochs), int(seed))
+    figures = {"seconds": seconds, "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    if predict:
+        chance = np.clip(predict(*np.nonzero(held)), 1e-6, 1 - 1e-6)
+        figures["log_loss"] = float(-np.log(np.where(scores[held] == 1, chance, 1 - chance)).mean())
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
