@@ -132,7 +132,7 @@ class Posterior:
         variance = product(self.item_cov[items], ability_cov + ability[:, :, None] * ability[:, None])
         variance += product(item[:, :, None] * item[:, None], ability_cov)
         variance += self.specific_var[models, benchmark].astype(np.float32)
-        return mean, variance
+        return mean, variance.clip(min=0, out=variance)
 
     def expected(self, benchmark: int, span: slice, models: Array | slice = slice(None)) -> Array:
         """Expected 0-1 scores (items, models) on the benchmark whose items lie at `span`."""

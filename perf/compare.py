@@ -57,7 +57,8 @@ def measure(tool, path, epochs):
 
 def compare(title, responses, epochs):
     print(
-        f"\n{title}: {responses.summary()}\n\n| Tool | Seconds | Against benchmirt | Peak GB | Held-out log loss | Crashes |\n|---|---:|---:|---:|---:|---:|"
+        f"\n{title}: {responses.summary()}\n\n| Tool | Seconds | Against benchmirt | Peak GB | Held-out log loss | "
+        "Crashes |\n|---|---:|---:|---:|---:|---:|"
     )
     with tempfile.TemporaryDirectory() as folder:
         save_matrix(responses, path := Path(folder) / "matrix.npz")
@@ -72,7 +73,8 @@ def compare(title, responses, epochs):
             loss = f"{found['log_loss']:.3f}" if found.get("log_loss") else ""
             ratio = found["seconds"] / ours["seconds"]
             print(
-                f"| {name} | {found['seconds']:.4g} | {ratio:.4g}× | {found['gigabytes']:.2f} | {loss} | {found['crashes']} |",
+                f"| {name} | {found['seconds']:.4g} | {ratio:.4g}× | {found['gigabytes']:.2f} | {loss} | "
+                f"{found['crashes']} |",
                 flush=True,
             )
 

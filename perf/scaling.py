@@ -15,7 +15,10 @@ from studies import AI2_SIZE, simulated
 COMMAND = Path(sys.executable).with_name("benchmirt")
 QUICK_FIT = ("fit", "--dims", "2", "--resamples", "0")
 # A child inherits its parent's peak memory, so the command is started from a small process.
-LAUNCHER = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+LAUNCHER = (
+    "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def write_wide(folder, n_models, n_items):
@@ -35,7 +38,8 @@ def row(work, source, size, arguments):
     )
     seconds = time.perf_counter() - start
     print(
-        f"| {work} | {size[0]:,} × {size[1]:,} | {seconds:.1f} | {int(peak) / 2**20:.2f} | {1e9 * seconds / size[0] / size[1]:,.0f} |",
+        f"| {work} | {size[0]:,} × {size[1]:,} | {seconds:.1f} | {int(peak) / 2**20:.2f} | "
+        f"{1e9 * seconds / size[0] / size[1]:,.0f} |",
         flush=True,
     )
 

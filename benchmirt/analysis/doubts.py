@@ -47,7 +47,7 @@ def _no_signal(scores: Scores) -> Iterator[Doubt]:
             "no_signal",
             "",
             "",
-            "The models' scores differ no more than chance would make them, so dimensions and ranks may mean nothing. "
+            "The models' scores differ little more than by chance, so dimensions and ranks may mean nothing. "
             "Check that scores are joined to the right models, or add items and more varied models.",
         )
 
@@ -61,7 +61,8 @@ def _disconnected(responses: Responses) -> Iterator[Doubt]:
             "disconnected",
             responses.models[members][0] if members.sum() == 1 else "",
             ran[0] if len(ran) == 1 else "",
-            f"Group {group + 1} ({count(members.sum(), 'model')} on {listing(ran)}: {listing(responses.models[members], 2)}) "
+            f"Group {group + 1} ({count(members.sum(), 'model')} on {listing(ran)}: "
+            f"{listing(responses.models[members], 2)}) "
             "shares no item with the other models. Its abilities cannot be compared with theirs, and it is ranked "
             "apart. Run some models on both sides, or use --exclude-benchmark.",
         )
@@ -83,9 +84,10 @@ def _extremes(responses: Responses) -> Iterator[Doubt]:
     found: dict[tuple[str, int], list[tuple[str, int]]] = {}
     for block in responses.blocks:
         means = known_mean(block.unit(), 0)
-        # A strong model's rate for all right; a middling one's for all wrong, which is the commoner fault.
-        for kind, share, quantile in (("all_right", means, 0.75), ("all_wrong", 1 - means, 0.5)):
-            unlikely = np.quantile(share, quantile, method="lower") ** block.answered < EXTREME_CHANCE
+        for kind, share in (("all_right", means), ("all_wrong", 1 - means)):
+            # Unlikely even for the models that come nearest to it.
+            rate = max(np.quantile(share[share < 1], 0.9, method="lower"), 0.5) if (share < 1).any() else 1.0
+            unlikely = rate**block.answered < EXTREME_CHANCE
             for column in np.flatnonzero((share == 1) & unlikely):
                 found.setdefault((kind, block.rows[column]), []).append((block.name, block.answered[column]))
     for (kind, row), places in sorted(found.items(), key=lambda entry: -sum(n for _, n in entry[1])):
@@ -140,8 +142,10 @@ def _outliers(responses: Responses, scores: Scores, explained: set[str]) -> Iter
                 "outlier",
                 model,
                 block.name,
-                f"{model} scores {float(block.scale.from_unit(scores.mean[row, n])):.2f} on {block.name}, where its other "
-                f"benchmarks predict {float(block.scale.from_unit(np.asarray(usual))):.2f}. That may be {cause}. Check its logs; "
+                f"{model} scores {float(block.scale.from_unit(scores.mean[row, n])):.2f} on {block.name}, "
+                "where its other "
+                f"benchmarks predict {float(block.scale.from_unit(np.asarray(usual))):.2f}. That may be {cause}. "
+                "Check its logs; "
                 "--exclude-model leaves it out.",
             )
 

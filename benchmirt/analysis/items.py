@@ -5,13 +5,14 @@ import pandas as pd
 
 from benchmirt.analysis.faults import FLAT_SLOPE, Chances, fault_chances
 from benchmirt.analysis.splits import Split
-from benchmirt.arrays import Array, evenly_spaced, known_mean, logit
+from benchmirt.arrays import Z95, Array, evenly_spaced, known_mean, logit
 from benchmirt.fitted import Fitted
 from benchmirt.phrases import count
 
 SURE_FLAT, SURE_REVERSED = 0.9, 0.95
 EXTREME = 0.05  # Ai2's study drops items that under 5% or over 95% of models solve.
 OFF_TOPIC_CHANCE = 1e-3
+OFF_TOPIC_RATIO = 2**0.5  # Other abilities then explain twice as much of the item as its benchmark's does.
 MIN_MODELS = 10  # Fewer say nothing about one item.
 MODELS_TO_ACCUSE = 20  # With fewer, even a perfect trend is not rare by chance among thousands of items.
 MAX_MODELS = 300  # To average over.
@@ -58,7 +59,7 @@ def _across(slopes: Array, cov: Array, toward: Array, correlation: Array) -> tup
     unit = across @ correlation / np.maximum(size, 1e-9)[:, None]
     variance = np.einsum("ja,jab,jb->j", unit, cov, unit).clip(min=0)
     sure = size**2 > chdtri(max(len(toward) - 1, 1), OFF_TOPIC_CHANCE) * variance
-    return size, sure & (size - np.sqrt(variance) > np.maximum(np.abs(along), FLAT_SLOPE))
+    return size, sure & (size - Z95 * np.sqrt(variance) > np.maximum(OFF_TOPIC_RATIO * np.abs(along), FLAT_SLOPE))
 
 
 def _flags(
@@ -68,7 +69,7 @@ def _flags(
     flat = (chances.low >= SURE_FLAT) & (across < FLAT_SLOPE) & ~(turned | saturated | unsolved)
     evidence = n * independent
     too_few = (evidence < MIN_MODELS) | ((evidence < MODELS_TO_ACCUSE) & (turned | off_topic | flat))
-    accused = [flag & ~too_few for flag in (turned, off_topic & ~turned, flat)]
+    accused = [flag & ~too_few for flag in (turned & ~off_topic, off_topic, flat)]
     described = [flag & (n >= MIN_MODELS) for flag in (saturated, unsolved)]
     return pd.DataFrame(dict(zip(FLAGS, [*accused, *described, too_few], strict=True)))
 

@@ -27,9 +27,15 @@ def judge_table(responses: Responses) -> pd.DataFrame:
         agreement = spearman(*(known_mean(np.where(both, scores, np.nan), 0) for scores in (a, b)))
         gap, n_models = float(known_mean((a - b).ravel(), 0)), int(both.any(0).sum())
         names = one.judge or "no judge", other.judge or "no judge"
-        message = f"On {one.benchmark}, {names[0]} and {names[1]} graded no answer in common, so their scores cannot be compared."
+        message = (
+            f"On {one.benchmark}, {names[0]} and {names[1]} graded no answer in common, so their scores cannot "
+            "be compared."
+        )
         if both.any():
-            message = f"On {one.benchmark}, {names[0]} scores the same answers {abs(gap):.2f} {'higher' if gap > 0 else 'lower'} than {names[1]} on average"
+            message = (
+                f"On {one.benchmark}, {names[0]} scores the same answers {abs(gap):.2f} "
+                f"{'higher' if gap > 0 else 'lower'} than {names[1]} on average"
+            )
             message += (
                 "."
                 if np.isnan(agreement)

@@ -68,7 +68,7 @@ class Profile:
 
 
 def _loadings(fitted: Fitted, parts: list[Part], column: str) -> tuple[Array, Array]:
-    """With their standard errors: the resamples', or else a normal-theory guess at them; never below the posterior's."""
+    """With their standard errors: the resamples', or else normal theory's; never below the posterior's."""
     posterior, correlation = fitted.posterior, fitted.correlation
     slopes = part_means(posterior.slope, parts)
     loadings, total = (

@@ -10,6 +10,7 @@ from benchmirt.specs import Design
 
 LOGISTIC_VARIANCE = np.pi**2 / 3
 GEOMIN_EPSILON = 0.01  # The usual value: it keeps the criterion smooth at a zero loading.
+MIN_INDEPENDENCE = 0.01  # Keeps two axes from collapsing into one: they may correlate up to 0.99.
 N_STARTS = 12
 MAX_STEPS = 500
 TOLERANCE = 1e-5
@@ -23,6 +24,8 @@ def standardised(slopes: Array, correlation: Array) -> Array:
 
 def _geomin(loadings: Array, turn: Array) -> tuple[float, Array]:
     """The criterion, and its gradient in `turn`, whose unit columns are the new axes."""
+    if np.linalg.eigvalsh(turn.T @ turn)[0] < MIN_INDEPENDENCE:
+        return np.inf, turn
     inverse = np.linalg.inv(turn)
     pattern = loadings @ inverse.T
     squares = pattern**2 + GEOMIN_EPSILON
@@ -35,7 +38,7 @@ def geomin(loadings: Array, turn: Array) -> tuple[float, Array]:
     """The nearest minimum from `turn`, by Jennrich's gradient projection."""
     value, gradient = _geomin(loadings, turn)
     rate = 1.0
-    for _ in range(MAX_STEPS):
+    for _ in range(MAX_STEPS if np.isfinite(value) else 0):
         along = gradient - turn * (turn * gradient).sum(0)
         size = float((along**2).sum())
         if size < TOLERANCE**2:
@@ -48,6 +51,8 @@ def geomin(loadings: Array, turn: Array) -> tuple[float, Array]:
             if value - trial_value > 0.5 * size * rate:
                 break
             rate /= 2
+        else:
+            break
         turn, value, gradient = trial, trial_value, trial_gradient
     return value, turn
 

@@ -18,7 +18,7 @@ CLAIM_Z = 2.58  # One-sided 99.5%, since every benchmark is tested against every
 
 @dataclass(frozen=True, eq=False)
 class Sharing:
-    """Correlations (dims,) of one part's scores with the abilities that the others imply, and the share those explain."""
+    """One part's correlations (dims,) with the abilities that the others imply, and the share those explain."""
 
     correlation: Array
     low: Array

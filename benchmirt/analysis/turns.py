@@ -37,7 +37,7 @@ def _means(scores: Array, counts: Array) -> Array:
 
 
 def _drops(first: Array, later: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """Per model: the drop, its excess over that of models as good on the first turn, and the excess's standard error."""
+    """Per model: the drop, its excess over that of models as good on the first turn, and that one's error."""
     both = ~np.isnan(first + later)
     if both.any():  # Otherwise no column says which turns belong together, and plain means must do.
         first, later = np.where(both, first, np.nan), np.where(both, later, np.nan)
@@ -111,4 +111,7 @@ def follow_up_findings(fitted: Fitted) -> Iterator[str]:
             else "follow-ups measure much the same ability as first turns" if low >= SAME_ABILITY
             else "the data cannot say whether follow-ups measure another ability than first turns"
         )  # fmt: skip
-        yield f"On {block.name}, {verdict} (r = {middle:.2f} with noise allowed for, 95% interval {low:.2f} to {high:.2f})."
+        yield (
+            f"On {block.name}, {verdict} (r = {middle:.2f} with noise allowed for, 95% interval {low:.2f} to "
+            f"{high:.2f})."
+        )

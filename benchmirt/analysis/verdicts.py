@@ -9,7 +9,7 @@ import pandas as pd
 from benchmirt.analysis.profiles import Profile
 from benchmirt.arrays import Z95, Array
 from benchmirt.fitted import Fitted
-from benchmirt.phrases import count, listing
+from benchmirt.phrases import listing
 from benchmirt.responses.parts import level_order
 
 MOSTLY = 0.5
@@ -42,7 +42,8 @@ def flag_sentences(profile: Profile) -> dict[str, str]:
             )
         elif flag == "reversed":
             found[flag] = (
-                f"runs in reverse: models that the other benchmarks rate higher score lower on it (r = {profile.sharing.correlation[profile.measured[0]]:.2f})"
+                "runs in reverse: models that the other benchmarks rate higher score lower on it (r = "
+                f"{profile.sharing.correlation[profile.measured[0]]:.2f})"
             )
         elif flag == "split" and profile.apart is not None:
             found[flag] = f"pulls another way than the rest of its benchmark (r = {profile.apart:.2f})"
@@ -69,7 +70,10 @@ def _sentences(fitted: Fitted, profile: Profile) -> Iterator[str]:
     yield from (f"It {predicate}." for predicate in flag_sentences(profile).values())
     test, (shared, specific, _) = profile.claim_test, profile.shares
     if profile.claims and test is None:
-        yield f"Its claim, {profile.claims}, cannot be tested without another benchmark that makes it and one that does not."
+        yield (
+            f"Its claim, {profile.claims}, cannot be tested without another benchmark that makes it and one "
+            "that does not."
+        )
     elif test and test.holds:
         yield f"It tracks the other {profile.claims} benchmarks most, as it claims."
     elif test and not test.off:
@@ -146,10 +150,9 @@ def benchmark_table(fitted: Fitted, profiles: list[Profile], items: pd.DataFrame
 
 
 def loading_note(fitted: Fitted) -> str:
-    source = (
-        f"{len(drawn)} refits on resampled models" if (drawn := fitted.resamples.loadings.get("")) is not None else ""
-    )
-    return (
-        f"Loading intervals are 95%, from {source or 'the posterior and normal theory, which leave out the rotation and are narrower than resampled ones'}"
-        f" ({count(fitted.n_independent, 'unrelated model')}). Each correlation is with the ability that the other rows imply."
-    )
+    source = "the posterior and normal theory; they leave out the rotation, and are narrower than resampled ones"
+    if (drawn := fitted.resamples.loadings.get("")) is not None:
+        source = (
+            f"{len(drawn)} refits on resampled models ({fitted.n_independent:,} once twins and families count as one)"
+        )
+    return f"Loading intervals are 95%, from {source}. Each correlation is with the ability that the other rows imply."

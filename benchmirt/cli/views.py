@@ -45,7 +45,7 @@ def dimensions(table: pd.DataFrame) -> Iterator[str]:
             turned = table.set_index("dimension")[columns].T.rename(
                 index=lambda name, prefix=prefix: name.removeprefix(prefix)
             )
-            yield f"{title}\n{_text(turned.rename_axis(index='').reset_index())}"
+            yield f"{title}\n{_text(turned.rename_axis(index='with').reset_index())}"
 
 
 def rank(table: pd.DataFrame) -> Iterator[str]:

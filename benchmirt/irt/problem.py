@@ -75,7 +75,7 @@ class Problem:
     @cached_property
     def n_cells(self) -> float:
         """The number of scores, each counted by its benchmark's weight."""
-        return float(self.design.weights @ [block.n_scores for block in self.responses.blocks])
+        return float(self.design.weights @ [block.n_scores for block in self.responses.blocks]) or 1.0
 
     def in_force(self, mean: Tensor, cov: Tensor, items: slice = slice(None)) -> tuple[Tensor, Tensor]:
         """Item means and covariances once the spec has fixed some slopes: at 1 for Rasch, otherwise at 0."""

@@ -61,7 +61,7 @@ class Bank:
         return mean, target
 
     def logits(self, items: Array | slice, mean: Array, cov: Array) -> tuple[Array, Array, Array]:
-        """Logit means and variances (items, models), and the slopes. A specific term is a dimension with a slope of 1."""
+        """Logit means and variances (items, models), and the slopes. A specific term's slope is 1."""
         item, n_dims = self.posterior.item[items], self.posterior.n_dims
         slope = np.pad(item[:, :-1], ((0, 0), (0, mean.shape[1] - n_dims)), constant_values=1)
         ability = np.pad(mean[:, :n_dims], ((0, 0), (0, 1)), constant_values=1)

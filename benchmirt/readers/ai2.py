@@ -31,11 +31,12 @@ def _keys(sheet: Sheet, column: str) -> pd.Index:
 
 def _metadata(sheets: list[Sheet], kind: str, key: str, columns: dict[str, str]) -> pd.DataFrame:
     frames = [
-        pd.DataFrame({new: sheet.metadata(sheet.names.index(old)) for old, new in columns.items() if old in sheet.names})
-        .set_axis(_keys(sheet, key).str.removeprefix(PREFIX))
+        pd.DataFrame(
+            {new: sheet.metadata(sheet.names.index(old)) for old, new in columns.items() if old in sheet.names}
+        ).set_axis(_keys(sheet, key).str.removeprefix(PREFIX))
         for sheet in sheets
         if kind_of(sheet) == kind
-    ]  # fmt: skip
+    ]
     return pd.concat(frames).groupby(level=0).first() if frames else pd.DataFrame()
 
 

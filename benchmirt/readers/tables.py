@@ -67,7 +67,8 @@ def _layout(sheet: Sheet, roles: dict[str, int], context: Context) -> str:
         context.notes.append("Took the data frame's rows as models; layout='models-in-columns' says otherwise.")
         return "models-in-rows"
     raise NotResultsError(
-        f"{sheet.origin}: the header ({listing([name or 'unnamed' for name in sheet.names], 5)}) does not say where the "
+        f"{sheet.origin}: the header ({listing([name or 'unnamed' for name in sheet.names], 5)}) does not "
+        "say where the "
         "models are. Name the columns model, item and score; or, for a wide table, pass --layout models-in-rows or "
         "--layout models-in-columns."
     )

@@ -112,13 +112,22 @@ def variance(audit: Audit) -> Any:
         rows += [(profile.part.name, kind, n, share) for n, (kind, share) in enumerate(zip(kinds, shares, strict=True))]
     table = pd.DataFrame(rows, columns=["benchmark", "kind", "order", "share"]).dropna()
     used = {kind: colour for kind, colour in kinds.items() if kind in set(table["kind"])}
-    chart = _chart(table).mark_bar().encode(
-        x=alt.X("share:Q", title="Share of the variance of models' scores", axis={"format": "%"}, scale={"domain": [0, 1]}),
-        y=_names("benchmark"),
-        color=alt.Color("kind:N", scale={"domain": list(used), "range": list(used.values())}),
-        order="order:Q",
-        tooltip=["benchmark:N", "kind:N", alt.Tooltip("share:Q", format=".0%")],
-    )  # fmt: skip
+    chart = (
+        _chart(table)
+        .mark_bar()
+        .encode(
+            x=alt.X(
+                "share:Q",
+                title="Share of the variance of models' scores",
+                axis={"format": "%"},
+                scale={"domain": [0, 1]},
+            ),
+            y=_names("benchmark"),
+            color=alt.Color("kind:N", scale={"domain": list(used), "range": list(used.values())}),
+            order="order:Q",
+            tooltip=["benchmark:N", "kind:N", alt.Tooltip("share:Q", format=".0%")],
+        )
+    )
     return _finish(chart, alt.Step(ROW))
 
 
@@ -270,12 +279,16 @@ def dimension_evidence(audit: Audit) -> Any:
         .rename(columns={"explained": "variance explained"})
         .melt("dims")
     )
-    lines = _chart(table).mark_line(point={"size": 50}).encode(
-        x=alt.X("dims:O", title="Dimensions", axis={"labelAngle": 0}),
-        y=alt.Y("value:Q", title=None, scale={"domainMax": 1}),
-        color=alt.Color("variable:N", scale={"range": PALETTE}),
-        tooltip=["dims:O", "variable:N", alt.Tooltip("value:Q", format=".3f")],
-    )  # fmt: skip
+    lines = (
+        _chart(table)
+        .mark_line(point={"size": 50})
+        .encode(
+            x=alt.X("dims:O", title="Dimensions", axis={"labelAngle": 0}),
+            y=alt.Y("value:Q", title=None, scale={"domainMax": 1}),
+            color=alt.Color("variable:N", scale={"range": PALETTE}),
+            tooltip=["dims:O", "variable:N", alt.Tooltip("value:Q", format=".3f")],
+        )
+    )
     return _finish(
         lines
         + _chart(pd.DataFrame({"value": [MIN_REPLICATION]}))

@@ -70,7 +70,7 @@ def _no_signal(fitted: Fitted) -> bool:
 
 def headline(fitted: Fitted) -> str:
     if _no_signal(fitted):
-        return "The scores show no ability: the models differ no more than by chance."
+        return "The scores show no clear ability: the models differ little more than by chance."
     record, n_dims = fitted.record, fitted.posterior.n_dims
     names = listing([f"{name} ({label})" for name, label in zip(fitted.dimensions, record.labels, strict=True)], 8)
     if not record.dims_chosen:
@@ -125,13 +125,17 @@ def _resolution(audit: Audit) -> Iterator[str]:
     profiles, blocks = [p for p in audit.profiles() if p.min_gap > 0], audit.fitted.responses.blocks
     if profiles:
         coarsest = max(profiles, key=lambda profile: profile.min_gap / blocks[profile.part.block].scale.span)
-        yield f"On {coarsest.part.name}, two models' scores must differ by about {coarsest.min_gap:.2g} before the gap is more than item sampling."
+        yield (
+            f"On {coarsest.part.name}, two models' scores must differ by about {coarsest.min_gap:.2g} before the gap "
+            "is more than item sampling."
+        )
 
 
 def _wrong_keys(audit: Audit) -> Iterator[str]:
     if n := int(has_flag(audit.items, "reversed").sum()):
         yield (
-            f"On {count(n, 'item')}, models that are better at the rest of the benchmark do worse. Those are leads to wrong "
+            f"On {count(n, 'item')}, models that are better at the rest of the benchmark do worse. Those are "
+            "leads to wrong "
             "answer keys."
         )
 
@@ -166,7 +170,10 @@ def _uninformative(audit: Audit) -> str:
     counts = counts.sort_values("sum", ascending=False, kind="stable")
     where = listing([f"{name} {n:,} of {size:,}" for name, n, size in counts.itertuples()], 5)
     total = int(counts["sum"].sum())
-    text = f"{total:,} of {count(len(items), 'item')} ({total / len(items):.0%}) tell{'s' * (total == 1)} little about these models, being too easy, unsolved or flat"
+    text = (
+        f"{total:,} of {count(len(items), 'item')} ({total / len(items):.0%}) tell{'s' * (total == 1)} little about "
+        "these models, being too easy, unsolved or flat"
+    )
     return f"{text}: {where}." if len(audit.fitted.responses.blocks) > 1 else f"{text}."
 
 

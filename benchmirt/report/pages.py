@@ -117,10 +117,14 @@ def html_page(audit: Audit) -> str:
     }
     static = files("benchmirt.report") / "static"
     scripts = [vl_convert.javascript_bundle(), *((static / name).read_text("utf-8") for name in SCRIPTS)]  # type: ignore[call-arg]
-    return _environment(True).get_template("report.html").render(
-        _content(audit),
-        data=data,
-        style=Markup((static / "report.css").read_text("utf-8")),
-        scripts=[Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.I)) for script in scripts],
-        n_leaders=charts.LEADERS,
-    )  # fmt: skip
+    return (
+        _environment(True)
+        .get_template("report.html")
+        .render(
+            _content(audit),
+            data=data,
+            style=Markup((static / "report.css").read_text("utf-8")),
+            scripts=[Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.I)) for script in scripts],
+            n_leaders=charts.LEADERS,
+        )
+    )

@@ -1,4 +1,4 @@
-"""The item banks behind short tests: a fit in more dimensions than the report shows, and refits that leave models out."""
+"""The item banks behind short tests: a fit in more dimensions, and refits that leave models out."""
 
 import contextlib
 import secrets

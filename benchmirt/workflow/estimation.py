@@ -131,5 +131,5 @@ def _unsupported(halves: Halves | None) -> Iterator[Doubt]:
             "",
             f"The data does not support {n_weak} of the {halves.trial.dims} dimensions: two halves of the items agree "
             f"on the weakest at r = {halves.trial.replication:.2f}, where {MIN_REPLICATION} is needed. Predictions are "
-            "still usable, but do not interpret the axes; --dims auto keeps only those that replicate.",
+            "still usable, but the axes may change with other items. --dims auto finds a number that replicates.",
         )

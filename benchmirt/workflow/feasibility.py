@@ -21,7 +21,8 @@ def check_enough(responses: Responses, n_dims: int) -> None:
         block = unbounded[0]
         raise InputError(
             f"The scores of {listing(b.name for b in unbounded)} have no evident bounds ({block.name}: "
-            f"{np.nanmin(block.scores):g} to {np.nanmax(block.scores):g}). State them with --scale {block.benchmark}=LOW:HIGH."
+            f"{np.nanmin(block.scores):g} to {np.nanmax(block.scores):g}). State them with --scale "
+            f"{block.benchmark}=LOW:HIGH."
         )
     if n_models < 2:
         raise InputError(

@@ -63,7 +63,8 @@ def _check_scores(block: Block, scores: Array, trials: Array | None, doubts: lis
         )
     if scale.levels and (off := ~np.isclose(known[:, None], scale.levels).any(1)).any():
         doubts.append(
-            f"{block.name}: {count(off.sum(), 'score')} such as {known[off][0]:g} inform ability as the nearest fitted grade."
+            f"{block.name}: {count(off.sum(), 'score')} such as {known[off][0]:g} inform ability as the nearest "
+            "fitted grade."
         )
 
 
@@ -82,12 +83,14 @@ def match_answers(fitted: Fitted, new: Responses) -> Newcomers:
     if not ran.any():
         first, known = new.blocks[0], fitted.responses.blocks[0]
         raise InputError(
-            f"None of the input's {count(new.n_items, 'item')} is in the fit: it has, say, {first.items[0]} of {first.name}, "
+            f"None of the input's {count(new.n_items, 'item')} is in the fit: it has, say, {first.items[0]} of "
+            f"{first.name}, "
             f"where the fit has {known.items[0]} of {known.name}. Use the same benchmark names, item ids and judge."
         )
     if unknown := {b.name: len(b.items) - matched[b.name] for b in new.blocks if len(b.items) > matched[b.name]}:
         doubts.append(
-            f"Ignored {count(sum(unknown.values()), 'item')} that the fit does not know ({listing(f'{k}: {v:,}' for k, v in unknown.items())})."
+            f"Ignored {count(sum(unknown.values()), 'item')} that the fit does not know "
+            f"({listing(f'{k}: {v:,}' for k, v in unknown.items())})."
         )
     if not ran.all():
         doubts.append(f"Could not score {listing(new.models[~ran])}: no known item was answered.")
@@ -113,7 +116,7 @@ def _overall(fitted: Fitted, placed: Placed) -> tuple[Array, Array]:
 
 
 def _calibrate(fitted: Fitted, banks: Banks, chosen: list[Array]) -> Array:
-    """From left-out models on the same items: the bound for ordinary models, that for strong ones, and the most misfit."""
+    """From left-out models on the same items: the bounds for ordinary and strong models, and the most misfit."""
     tried = [(fold.strongest, *try_fold(fitted.responses, fold, chosen)) for fold in banks.folds]
     usual, strong = (
         _bound([ratio(errors, p.sd) for strongest, p, errors in tried if strongest == kind]) for kind in (False, True)
@@ -146,11 +149,13 @@ def place_newcomers(audit: Audit, banks: Banks, new: Newcomers) -> Placed:
         )
     if (beyond := (overall > theirs.max() + 1e-6) | (overall < theirs.min() - 1e-6)).any():
         new.doubts.append(
-            f"{listing(np.array(new.models)[beyond])}: beyond every fitted model, so the estimates extrapolate. Run more items to confirm."
+            f"{listing(np.array(new.models)[beyond])}: beyond every fitted model, so the estimates extrapolate. Run "
+            "more items to confirm."
         )
     if (odd := placed.misfit > most_misfit).any():
         new.doubts.append(
-            f"{listing(np.array(new.models)[odd])}: the answers do not fit the fitted models' pattern, so the estimates may be off. Check the run and its item ids."
+            f"{listing(np.array(new.models)[odd])}: the answers do not fit the fitted models' pattern, so the "
+            "estimates may be off. Check the run and its item ids."
         )
     return Placed(placed.score, placed.sd * np.nan_to_num(reach, nan=UNCALIBRATED_REACH)[:, None] / Z95, placed.misfit)
 

@@ -19,6 +19,7 @@ from benchmirt.responses.parts import Part, divide, grouping_columns, part_means
 MIN_CLUSTERS = 40  # With fewer items, a refit on half of them says more about the prior than about sampling.
 SAMPLE_ITEMS = 3000  # Larger studies refit on a smaller share of their items, and scale the spread to match.
 MIN_SAMPLE_CLUSTERS = 20  # Per benchmark.
+MIN_MODELS = 6  # Beyond the number of dimensions; a draw from fewer may not span them.
 SAMPLE_MODELS = 250
 TOLERANCE = 2e-5
 MAX_ROUNDS = 12
@@ -27,7 +28,8 @@ MAX_ROUNDS = 12
 def resample(problem: Problem, state: State, fitted: Fitted, n: int, rng: np.random.Generator) -> Resamples:
     enough = sum(block.clusters.max() + 1 for block in problem.responses.blocks) >= MIN_CLUSTERS
     ability = _over_items(problem, state, fitted, n, rng) if enough else None
-    return Resamples(ability, _over_models(problem, state, fitted, n, rng))
+    varied = len(fitted.kin) >= MIN_MODELS + fitted.posterior.n_dims
+    return Resamples(ability, _over_models(problem, state, fitted, n, rng) if varied else {})
 
 
 def refit(problem: Problem, state: State, fitted: Fitted, rows: Array | slice = slice(None)) -> Posterior:
@@ -47,7 +49,7 @@ def _rescaled(draws: list[Array], estimate: Array, scale: float) -> Array:
 
 
 def _subsample_scale(share: float) -> float:
-    """A share of the data strays further from the whole than the whole does from the truth, by this factor's inverse."""
+    """Turns how far a share of the data strays from the whole into how far the whole strays from the truth."""
     return float(np.sqrt(share / (1 - share)))
 
 

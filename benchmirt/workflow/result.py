@@ -143,7 +143,8 @@ class Fit:
             warnings.warn(doubt, DataWarning, stacklevel=2)
         return _noted(
             table,
-            "Intervals are 95%. Those of scores are calibrated on fitted models that were left out and given the same items.",
+            "Intervals are 95%. Those of scores are calibrated on fitted models that were left out and given "
+            "the same items.",
         )
 
     def report(self, path: PathLike, *, figures: PathLike | None = None, figure_format: str = "png") -> None:

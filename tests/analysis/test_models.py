@@ -35,7 +35,7 @@ def test_broken_runs_and_twins_are_named():
 def test_coin_flips_have_no_signal():
     fit = quiet_fit(four_benchmarks(np.random.default_rng(0).integers(2, size=(60, 200))))
     assert "no_signal" in set(fit.warnings().kind)
-    assert "no ability" in repr(fit)
+    assert "no clear ability" in repr(fit)
 
 
 def test_copies_within_a_family_do_not_narrow_the_intervals():

@@ -54,14 +54,14 @@ def test_full_answers_return_the_fitted_abilities_and_exact_scores(study):
 
 @pytest.mark.parametrize("score", [0, 1])
 def test_thirty_answers_all_alike_give_a_finite_estimate(study, score):
-    fit, _, new = study
+    fit = study[0]
     rows = fit.score(fit.select(size=30).assign(model="new", score=score), abilities=True)
     assert np.isfinite(rows[["ability", "low", "high"]]).all().all()
     assert (rows["rank"] < 12).all() if score else (rows["rank"] > 68).all()
 
 
 def test_unknown_items_strange_answers_and_extreme_models_are_reported(study):
-    fit, old, new = study
+    fit, _, new = study
     one = new[new.model == "model-100"]
     with pytest.warns(DataWarning, match="Ignored 1 item"):
         fit.score(pd.concat([one, one.head(1).assign(item="novel")]))
