@@ -106,13 +106,15 @@ def markdown_page(audit: Audit) -> str:
 def html_page(audit: Audit) -> str:
     import vl_convert
 
-    from benchmirt.report import charts
+    from benchmirt.report.charts import page_charts
+    from benchmirt.report.charts.benchmarks import information, information_data, item_curve
+    from benchmirt.report.charts.models import LEADERS
     from benchmirt.report.explorer import explorer_data
 
-    drawn = charts.page_charts(audit) | {"information": charts.information([]), "item_curve": charts.item_curve()}
+    drawn = page_charts(audit) | {"information": information([]), "item_curve": item_curve()}
     data = {
         "charts": {name: chart.to_dict(validate=False) for name, chart in drawn.items()},
-        "information": [charts.information_data(audit, profile) for profile in audit.profiles()],
+        "information": [information_data(audit, profile) for profile in audit.profiles()],
         "explorer": explorer_data(audit),
     }
     static = files("benchmirt.report") / "static"
@@ -125,6 +127,6 @@ def html_page(audit: Audit) -> str:
             data=data,
             style=Markup((static / "report.css").read_text("utf-8")),
             scripts=[Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.I)) for script in scripts],
-            n_leaders=charts.LEADERS,
+            n_leaders=LEADERS,
         )
     )

@@ -6,10 +6,11 @@ import numpy as np
 
 from benchmirt.analysis.kinship import resampling_units
 from benchmirt.analysis.rotation import matching_axes, rotation_parts, standardised
-from benchmirt.arrays import Array, resample_counts
+from benchmirt.arrays import Array, evenly_spaced, resample_counts
 from benchmirt.fitted import Fitted, Resamples
 from benchmirt.irt.natural import climb
 from benchmirt.irt.problem import Problem
+from benchmirt.irt.start import MIN_PILOT_ITEMS, sample_items
 from benchmirt.irt.state import State, to_posterior
 from benchmirt.irt.subsets import on_items, on_models
 from benchmirt.posterior import Axes, Posterior
@@ -73,6 +74,17 @@ def _within(parts: list[Part], chosen: Array) -> list[Part]:
     return [replace(part, items=position[part.items[chosen[part.items]]]) for part in parts if chosen[part.items].any()]
 
 
+def _witness_items(problem: Problem, parts: list[Part]) -> Array:
+    """True for enough items of every part to show how its loadings move. Only their spread is used."""
+    chosen = np.full(problem.responses.n_items, problem.responses.n_items <= 2 * SAMPLE_ITEMS)
+    for span, within in zip(problem.responses.spans, sample_items(problem, 2 * SAMPLE_ITEMS), strict=True):
+        chosen[span.start + within] = True
+    for part in parts:
+        if chosen[part.items].sum() < MIN_PILOT_ITEMS:
+            chosen[part.items[evenly_spaced(len(part.items), MIN_PILOT_ITEMS)]] = True
+    return chosen
+
+
 def _over_models(problem: Problem, state: State, fitted: Fitted, n: int, rng: np.random.Generator) -> dict[str, Array]:
     responses, rotates = problem.responses, problem.design.structure == "exploratory"
     units = resampling_units(fitted.kin)
@@ -81,6 +93,12 @@ def _over_models(problem: Problem, state: State, fitted: Fitted, n: int, rng: np
     thin = share < 0.5 and share * n_units >= MIN_CLUSTERS
     parts = rotation_parts(responses, fitted.posterior.n_dims)
     divisions = {column: divide(responses, column) for column in ["", *grouping_columns(responses)]}
+    chosen = _witness_items(problem, [part for division in divisions.values() for part in division])
+    problem, state = on_items(problem, state, [np.flatnonzero(chosen[span]) for span in responses.spans], weigh_up=True)
+    parts, sampled = (
+        _within(parts, chosen),
+        {column: _within(division, chosen) for column, division in divisions.items()},
+    )
     draws: dict[str, list[Array]] = {column: [] for column in divisions}
     for _ in track(range(n), "Resampling models"):
         weights = None
@@ -91,7 +109,7 @@ def _over_models(problem: Problem, state: State, fitted: Fitted, n: int, rng: np
             weights = resample_counts(units, 1, rng)[0]
             found = refit(problem.with_model_counts(weights), state, fitted)
         found = found.on_axes(matching_axes(found, parts, rotates, weights))
-        for column, division in divisions.items():
+        for column, division in sampled.items():
             draws[column].append(_loadings(found, division, weights))
     scale = _subsample_scale(share) if thin else 1.0
     return {
