@@ -36,7 +36,7 @@ def known_mean(values: Array, axis: int) -> Array:
     if not np.isnan(total).any():
         return ratio(total, values.shape[axis])
     known = ~np.isnan(values)
-    return ratio(values.sum(axis, dtype=float, where=known), known.sum(axis))
+    return ratio(np.where(known, values, 0).sum(axis, dtype=float), np.count_nonzero(known, axis))
 
 
 def matrix_power(symmetric: Array, power: float) -> Array:

@@ -5,10 +5,11 @@ python peers.py TOOL MATRIX.npz EPOCHS SEED
 
 import contextlib
 import json
-import resource
+import re
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -109,6 +110,11 @@ def bare_pass(train, _benchmarks, _epochs, _seed):
 TOOLS = {"benchmirt": fit_benchmirt, "py-irt": fit_py_irt, "torch-measure": fit_torch_measure, "bare pass": bare_pass}
 
 
+def peak_gigabytes():
+    """From Linux's own count: getrusage would include the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
+
+
 def main(tool, path, epochs, seed):
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
@@ -116,7 +122,7 @@ def main(tool, path, epochs, seed):
     scores, held = matrix["scores"], matrix["held"]
     with contextlib.redirect_stdout(sys.stderr):
         seconds, predict = TOOLS[tool](np.where(held, np.nan, scores), matrix["benchmarks"], int(epochs), int(seed))
-    figures = {"seconds": seconds, "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    figures = {"seconds": seconds, "gigabytes": peak_gigabytes()}
     if predict:
         chance = np.clip(predict(*np.nonzero(held)), 1e-6, 1 - 1e-6)
         figures["log_loss"] = float(-np.log(np.where(scores[held] == 1, chance, 1 - chance)).mean())

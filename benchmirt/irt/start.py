@@ -15,6 +15,7 @@ from benchmirt.irt.sweep import sweep
 
 SPARE_DIMS = 2  # Near-tied dimensions trade places very slowly unless the fit has room for both.
 ROUGH_TOLERANCE = 1e-4
+LARGE_TOLERANCE = 2e-5  # After a pilot, further rounds only creep toward slightly tighter item priors.
 PILOT_ITEMS = 2000  # Enough to place the models; the other items then start close to their optimum.
 MIN_PILOT_ITEMS = 50  # Per benchmark.
 START_ABILITY_VARIANCE = 0.02
@@ -30,7 +31,8 @@ def solve(problem: Problem, tolerance: float = TOLERANCE) -> Outcome:
     else:
         state = cold_state(pilot)
     if pilot is not problem:
-        state = transfer(problem, climb(pilot, state, max(tolerance, 10 * TOLERANCE)).state)
+        tolerance = max(tolerance, LARGE_TOLERANCE)
+        state = transfer(problem, climb(pilot, state, tolerance).state)
     return climb(problem, state, tolerance)
 
 

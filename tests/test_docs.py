@@ -1,0 +1,59 @@
+"""Runs the commands in the README and the docs, on simulated files of the names that they use."""
+
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+from helpers import ROOT, command, one_ability, write_json
+
+import benchmirt
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore::benchmirt.BenchmirtWarning")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), flags=re.S | re.M)
+
+
+def commands(page):
+    lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
+    return [words[1:] for words in lines if words[:1] == ["benchmirt"]]
+
+
+@pytest.fixture
+def inputs(here):
+    frame = benchmirt.simulate(n_models=31, n_items=20).to_frame()
+    frame = frame[["model", "benchmark", "item", "score", "claims"]].assign(category=frame["item"].str[:2])
+    for folder, rows in (("results", frame.model != "model-30"), ("new-results", frame.model == "model-30")):
+        (here / folder).mkdir()
+        frame[rows].to_csv(here / folder / "scores.csv", index=False)
+    for name in ("rewardbench", "helm_lite"):
+        frame[frame.model != "model-30"].to_parquet(f"{name}.parquet")
+    rng, _, logits = one_ability(12, 40)
+    grades = (5.5 + logits + rng.logistic(size=logits.shape)).round().clip(1, 10)
+    judged = {"judge": ["gpt-4", "single-v1"], "judgment": ""}
+    lines = [
+        judged | {"model": f"m{m}", "question_id": 81 + n // 2, "turn": 1 + n % 2, "score": grade}
+        for (m, n), grade in np.ndenumerate(grades)
+    ]
+    write_json(here / "data/mt_bench/model_judgment/gpt-4_single.jsonl", lines, lines=True)
+    shutil.copytree(ROOT / "models", here / "models")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_examples_run(page, inputs):
+    for arguments in commands(page):
+        assert command(*arguments) == 0, arguments
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "reports/README.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
