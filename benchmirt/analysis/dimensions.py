@@ -43,7 +43,10 @@ def label_dimensions(posterior: Posterior, responses: Responses) -> list[str]:
             for n, block in zip(carriers, blocks, strict=True):
                 weights[block.claims] += column[n] ** 2
             claim = _leading_claims(weights) if len(claimed) > 1 else ""
-            name = " + ".join(parts[n].name for n in carriers[:N_NAMES])
+            named = [parts[n].name for n in carriers]
+            name = " + ".join(
+                named if len(named) <= N_NAMES + 1 else [*named[:N_NAMES], f"{len(named) - N_NAMES} more"]
+            )
         else:
             claim, name = "", f"{blocks[0].benchmark}'s own" if blocks else ""
         claims.append(claim)

@@ -19,6 +19,7 @@ MIN_OUTLIER_MODELS = 10
 MIN_OUTLIER_GAP = 0.1  # Of the scale; a smaller gap is no broken run.
 MAX_PREDICTORS = 4
 EXTREME_CHANCE = 1e-4  # How unlikely a run of all-right or all-wrong answers must be.
+LONG_TEST = 100
 SIGNAL_CUT = 3.5  # Standard errors by which models' scores must vary more than sampling makes them.
 
 
@@ -88,6 +89,8 @@ def _extremes(responses: Responses) -> Iterator[Doubt]:
             # Unlikely even for the models that come nearest to it.
             rate = max(np.quantile(share[share < 1], 0.9, method="lower"), 0.5) if (share < 1).any() else 1.0
             unlikely = rate**block.answered < EXTREME_CHANCE
+            if kind == "all_wrong":  # The commoner fault; on a long test, a middling model's rate is evidence enough.
+                unlikely |= (block.answered >= LONG_TEST) & (np.median(share) ** block.answered < EXTREME_CHANCE)
             for column in np.flatnonzero((share == 1) & unlikely):
                 found.setdefault((kind, block.rows[column]), []).append((block.name, block.answered[column]))
     for (kind, row), places in sorted(found.items(), key=lambda entry: -sum(n for _, n in entry[1])):

@@ -7,7 +7,7 @@ from benchmirt.arrays import Array, evenly_spaced
 from benchmirt.fitted import Fitted
 from benchmirt.responses.parts import Part
 
-GRID = np.linspace(-4, 4, 41)
+GRID = np.linspace(-4, 4, 41).round(1)
 USEFUL_INFORMATION = 10.0  # A standard error of 0.32, the usual mark of a reliability of 0.9.
 KEPT_INFORMATION = 0.95  # Standard errors then grow by under 3%.
 MAX_ITEMS = 2000

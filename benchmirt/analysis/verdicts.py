@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from benchmirt.analysis.doubts import ENOUGH_MODELS
+from benchmirt.analysis.kinship import MIN_KIN_GROUPS
 from benchmirt.analysis.profiles import Profile
 from benchmirt.arrays import Z95, Array
 from benchmirt.fitted import Fitted
@@ -68,7 +70,7 @@ def flag_sentences(profile: Profile) -> dict[str, str]:
 def _sentences(fitted: Fitted, profile: Profile) -> Iterator[str]:
     yield _measures(fitted, profile)
     yield from (f"It {predicate}." for predicate in flag_sentences(profile).values())
-    test, (shared, specific, _) = profile.claim_test, profile.shares
+    test, specific = profile.claim_test, profile.shares[1]
     if profile.claims and test is None:
         yield (
             f"Its claim, {profile.claims}, cannot be tested without another benchmark that makes it and one "
@@ -80,7 +82,7 @@ def _sentences(fitted: Fitted, profile: Profile) -> Iterator[str]:
         yield f"The data cannot say whether it is closer to {profile.claims}, its claim, or to {test.rival}."
     if not profile.separable:
         yield "There are too few benchmarks to tell what it shares from what is specific to it."
-    elif specific > MOSTLY and not np.isnan(shared):
+    elif specific > MOSTLY and profile.n_models >= ENOUGH_MODELS:
         yield f"The other benchmarks leave about {specific:.0%} of its variance unexplained, noise apart."
 
 
@@ -152,7 +154,6 @@ def benchmark_table(fitted: Fitted, profiles: list[Profile], items: pd.DataFrame
 def loading_note(fitted: Fitted) -> str:
     source = "the posterior and normal theory; they leave out the rotation, and are narrower than resampled ones"
     if (drawn := fitted.resamples.loadings.get("")) is not None:
-        source = (
-            f"{len(drawn)} refits on resampled models ({fitted.n_independent:,} once twins and families count as one)"
-        )
+        related = MIN_KIN_GROUPS <= fitted.n_independent < len(fitted.kin)
+        source = f"{len(drawn)} refits on resampled models" + ", with twins and families kept together" * related
     return f"Loading intervals are 95%, from {source}. Each correlation is with the ability that the other rows imply."

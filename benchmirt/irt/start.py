@@ -15,7 +15,8 @@ from benchmirt.irt.sweep import sweep
 
 SPARE_DIMS = 2  # Near-tied dimensions trade places very slowly unless the fit has room for both.
 ROUGH_TOLERANCE = 1e-4
-LARGE_TOLERANCE = 2e-5  # After a pilot, further rounds only creep toward slightly tighter item priors.
+PILOT_TOLERANCE = 2e-5
+MANY_MODELS = 75  # Per item. The last rounds only tighten the item priors, which matter little with this many.
 PILOT_ITEMS = 2000  # Enough to place the models; the other items then start close to their optimum.
 MIN_PILOT_ITEMS = 50  # Per benchmark.
 START_ABILITY_VARIANCE = 0.02
@@ -31,8 +32,9 @@ def solve(problem: Problem, tolerance: float = TOLERANCE) -> Outcome:
     else:
         state = cold_state(pilot)
     if pilot is not problem:
-        tolerance = max(tolerance, LARGE_TOLERANCE)
-        state = transfer(problem, climb(pilot, state, tolerance).state)
+        state = transfer(problem, climb(pilot, state, max(tolerance, PILOT_TOLERANCE)).state)
+        if problem.responses.n_scores >= MANY_MODELS * problem.responses.n_items:
+            tolerance = max(tolerance, PILOT_TOLERANCE)
     return climb(problem, state, tolerance)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchmirt.analysis.audit import Audit
+from benchmirt.analysis.doubts import ENOUGH_MODELS
 from benchmirt.analysis.items import has_flag
 from benchmirt.analysis.ranks import OVERALL
 from benchmirt.analysis.verdicts import flag_sentences
@@ -112,7 +113,10 @@ def _weak(audit: Audit) -> Iterator[str]:
 
 
 def _distinct(audit: Audit) -> Iterator[str]:
-    ranked = sorted((p for p in audit.profiles() if p.shares[1] >= 0), key=lambda profile: profile.shares[1])
+    ranked = sorted(
+        (p for p in audit.profiles() if p.shares[1] >= 0 and p.n_models >= ENOUGH_MODELS),
+        key=lambda profile: profile.shares[1],
+    )
     if len(ranked) > 1 and ranked[-1].shares[1] - ranked[0].shares[1] >= DISTINCT:
         least, most = ranked[0], ranked[-1]
         yield (
@@ -191,6 +195,6 @@ def cautions(fitted: Fitted) -> Iterator[str]:
             )
             yield doubt.message + many
     if n_noted := sum(note.startswith(WARNING) for note in fitted.responses.notes):
-        yield f"Reading the input gave {count(n_noted, 'warning')}; the report lists them under What was read."
+        yield f"Reading the input gave {count(n_noted, 'warning')}; see What was read, in the report."
     if fitted.responses.n_items < SHORT_TEST and fitted.record.method != "nuts":
         yield "With so few items, this method's slopes can be a few standard errors off. --method nuts is exact."

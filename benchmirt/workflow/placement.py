@@ -10,7 +10,9 @@ from benchmirt.irt.scoring import Answers, Bank
 from benchmirt.responses.table import Responses
 from benchmirt.workflow.banks import Fold
 
-BLEND = 0.15  # Of an unanswered item's prediction comes from the answer to the item most like it.
+# Part of an unanswered item's prediction is the answer to the item most like it. That is noisy but free of the IRT
+# model's bias, so its share grows with the answers on the benchmark, and is half at `EVEN_BLEND` of them.
+MIN_BLEND, EVEN_BLEND = 0.15, 100
 MIN_COVERAGE = 0.9  # A left-out model's mean on a benchmark counts as the truth if it ran this much of it.
 
 
@@ -63,7 +65,9 @@ def place_scores(bank: Bank, answers: list[Answers]) -> Placed:
         if len(given.within):
             patterns = response_patterns(posterior, n, span)
             alike = given.unit[KDTree(patterns[given.within]).query(patterns)[1]]
-            filled += BLEND * np.nan_to_num(alike - expected)
+            filled += max(MIN_BLEND, len(given.within) / (len(given.within) + EVEN_BLEND)) * np.nan_to_num(
+                alike - expected
+            )
             filled[given.within] = np.where(known, given.unit, filled[given.within])
         gradient = (rise * unanswered).T @ slope / len(slope)
         noise = np.minimum(expected * (1 - expected), ratio(rise**2, curve.information(logits), 0.0)).clip(min=1e-4)

@@ -45,9 +45,13 @@ def loadings(audit: Audit) -> Any:
     # One name a line, so that six dimensions' labels fit side by side.
     lines = "split(replace(datum.value, /: | (?=[+] )/g, '\\n'), '\\n')"
     room = f"max(width / {len(titles) * 6}, 4)"
-    heads["labelExpr"] = "[" + ", ".join(f"truncate({lines}[{n}] || '', {room})" for n in range(3)) + "]"
+    heads["labelExpr"] = "[" + ", ".join(f"truncate({lines}[{n}] || '', {room})" for n in range(4)) + "]"
     base = chart_of(table).encode(
-        x=alt.X("title:N", sort=list(titles.values()), axis=heads | {"labelPadding": 30}),
+        x=alt.X(
+            "title:N",
+            sort=list(titles.values()),
+            axis=heads | {"labelPadding": 4 + 13 * min(max(title.count(" + ") for title in titles.values()) + 1, 3)},
+        ),
         y=alt.Y("benchmark:N", sort=None, axis=NAME_AXIS | {"ticks": False, "domain": False, "labelPadding": 6}),
         tooltip=[
             "benchmark:N",
