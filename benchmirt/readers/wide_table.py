@@ -32,6 +32,11 @@ def read_wide(sheet: Sheet, roles: dict[str, int], layout: str, stated: bool, co
     scores = sheet.scores(columns)
     if by_model and not stated and _is_leaderboard(scores):
         raise NotResultsError(f"{sheet.origin}: {NEEDS_ITEMS} If its columns are items, pass --layout models-in-rows.")
+    if not stated and len(columns) == 1 and ((scores < 0) | (scores > 10)).any():
+        raise NotResultsError(
+            f"{sheet.origin}: its one column of numbers, {sheet.names[columns[0]]}, looks like metadata. Pass the file "
+            f"with --{noun}-info; or, if those are scores, pass --layout {layout}."
+        )
     across = text_index([sheet.names[column] for column in columns])
     if across.has_duplicates:
         raise InputError(

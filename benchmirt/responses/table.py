@@ -181,10 +181,10 @@ class Responses:
         return frame.astype({"model": str})
 
     def summary(self) -> str:
-        filled = self.n_scores / (len(self.models) * self.n_items)
+        filled = 100 * self.n_scores // (len(self.models) * self.n_items)
         return (
             f"{count(len(self.models), 'model')}, {count(len({b.benchmark for b in self.blocks}), 'benchmark')}, "
-            f"{count(self.n_items, 'item')}, {count(self.n_scores, 'score')} ({filled:.0%} coverage)"
+            f"{count(self.n_items, 'item')}, {count(self.n_scores, 'score')} ({filled}% coverage)"
         )
 
     def describe_scales(self) -> list[str]:

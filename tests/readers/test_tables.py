@@ -59,6 +59,7 @@ def test_everyday_forms_give_the_clean_result(tmp_path, content):
         (",a,b\nx,1,0\ny,0,1\n", "--layout"),
         ("model,mmlu,gsm8k\na,61.2,40.3\nb,70.9,55.1\n", "per-item results.*--log_samples"),
         ("model,benchmark,score\na,mmlu,0.61\n", "per-item results"),
+        ("item,tokens\n1,250\n2,31\n", "metadata.*--item-info"),
         ("model,q,q\na,1,0\n", "two columns"),
         ('{"model": "a", "item": 1, "score": 1}\n{"model": "a", "ite', "line 2"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
@@ -99,7 +100,7 @@ def test_gaps_are_unobserved_and_show_in_the_coverage(tmp_path):
     (tmp_path / "two.jsonl").write_text('{"model":"a","item":8,"score":null}\n{"model":"a","item":9,"score":0}\n')
     responses = benchmirt.read(tmp_path)
     assert responses.coverage().to_numpy().tolist() == [[0.5, 1], [1, 0]]
-    assert "67% coverage" in repr(responses)
+    assert "66% coverage" in repr(responses)
 
 
 def test_repeated_attempts_keep_successes_and_trials(tmp_path):
