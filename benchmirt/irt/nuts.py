@@ -54,7 +54,8 @@ def _compiled(potential: Potential) -> Callable[[dict[str, Tensor]], Tensor]:
 
     def energy(sites: dict[str, Tensor]) -> Tensor:
         try:
-            with torch.jit.optimized_execution(False):  # Optimising takes longer than it saves.
+            # Optimising the trace takes longer than it saves.
+            with torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
                 return traced(sites["position"])  # type: ignore[no-any-return]
         except RuntimeError as error:
             if "linalg." not in str(error):

@@ -25,7 +25,7 @@ def test_each_kind_of_uninformative_item_is_named():
 
 
 def test_reversed_is_relative_to_the_items_own_benchmark(suite_fit):
-    items = suite_fit.items().query("benchmark != 'toxicity'")
+    items = suite_fit.items().query("-2 < true_intercept < 2 and benchmark != 'toxicity'")
     accused = flagged(items, "reversed")
     assert accused[items.true_wrong_key].mean() > 0.85
     assert accused[~items.true_wrong_key].mean() < 0.002

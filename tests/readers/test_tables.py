@@ -83,6 +83,7 @@ WRITERS = {
 NAMES = st.lists(st.from_regex(r'[07é][a7 ,;"]{0,3}[07é]', fullmatch=True), min_size=2, max_size=4, unique=True)
 
 
+@pytest.mark.filterwarnings("ignore:.*spell them alike")
 @pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("across", [None, "model", "item"])
 @given(models=NAMES, items=NAMES, seed=st.integers(0, 99))
