@@ -67,8 +67,7 @@ def _flags(
 ) -> pd.DataFrame:
     turned, saturated, unsolved = chances.reversed >= SURE_REVERSED, unit_mean >= 1 - EXTREME, unit_mean <= EXTREME
     flat = (chances.low >= SURE_FLAT) & (across < FLAT_SLOPE) & ~(turned | saturated | unsolved)
-    evidence = n * independent
-    too_few = (evidence < MIN_MODELS) | ((evidence < MODELS_TO_ACCUSE) & (turned | off_topic | flat))
+    too_few = (n * independent < MIN_MODELS) | ((n < MODELS_TO_ACCUSE) & (turned | off_topic | flat))
     accused = [flag & ~too_few for flag in (turned & ~off_topic, off_topic, flat)]
     described = [flag & (n >= MIN_MODELS) for flag in (saturated, unsolved)]
     return pd.DataFrame(dict(zip(FLAGS, [*accused, *described, too_few], strict=True)))

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -15,7 +16,7 @@ MARKUP = "</script><img src=x onerror=\"document.title='ran'\">"
 def opened(tmp_path_factory):
     frame = benchmirt.simulate(n_models=60, n_items=40, wrong_keys=0.03).to_frame()
     frame["text"] = "Question " + frame.benchmark + " " + frame["item"] + MARKUP
-    frame["family"] = frame.model.str[-1] + MARKUP
+    frame["family"] = (frame.model.str[-2:].astype(int) // 2).astype(str) + MARKUP
     fit = quiet_fit(frame.replace({"privacy": MARKUP, "model-01": MARKUP, "safety": MARKUP}), dims=2)
     fit.report(path := tmp_path_factory.mktemp("page") / "report.html")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
@@ -71,5 +72,5 @@ def test_cards_leaderboards_and_the_map_respond(opened, page):
 
 def test_the_page_fits_a_phone(page):
     page.set_viewport_size({"width": 375, "height": 700})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 375")
-    assert page.locator("[data-chart=loadings] svg").bounding_box()["width"] <= 375
+    expect(page.locator("[data-chart=loadings] svg")).to_have_attribute("width", re.compile(r"^3[0-6]\d$"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
