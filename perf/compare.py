@@ -26,7 +26,7 @@ MAX_CRASHES = 5
 REPEATS = 3  # Of benchmirt's fit, whose median counts: it is short enough for noise to matter.
 
 
-def interpreter(tool):
+def interpreter(tool: str) -> Path | str:
     if tool not in PEERS:
         return sys.executable
     folder = HERE / ".peers" / tool
@@ -37,14 +37,14 @@ def interpreter(tool):
     return folder / "bin/python"
 
 
-def save_matrix(responses, path):
+def save_matrix(responses: benchmirt.Responses, path: Path) -> None:
     wide = responses.to_frame().pivot(index="model", columns=["benchmark", "item"], values="score").sort_index(axis=1)
     scores = wide.to_numpy(np.float32)
     held = (np.random.default_rng(1).random(scores.shape) < 0.1) & ~np.isnan(scores)
     np.savez(path, scores=scores, held=held, benchmarks=wide.columns.get_level_values(0).to_numpy(str))
 
 
-def measure(tool, path, epochs):
+def measure(tool: str, path: Path, epochs: int) -> dict[str, float]:
     """py-irt's fits sometimes crash; the next seed is then taken."""
     environment = os.environ | ONE_THREAD | {"TABPFN_DISABLE_TELEMETRY": "1"}
     for seed in range(MAX_CRASHES + 1):
@@ -55,7 +55,7 @@ def measure(tool, path, epochs):
     sys.exit(f"{tool} crashed on every seed:\n{done.stderr[-2000:]}")
 
 
-def compare(title, responses, epochs):
+def compare(title: str, responses: benchmirt.Responses, epochs: int) -> None:
     print(
         f"\n{title}: {responses.summary()}\n\n| Tool | Seconds | Against benchmirt | Peak GB | Held-out log loss | "
         "Crashes |\n|---|---:|---:|---:|---:|---:|"
@@ -68,9 +68,10 @@ def compare(title, responses, epochs):
         for tool in ("benchmirt", "bare pass", "torch-measure", "py-irt"):
             found, name = ours if tool == "benchmirt" else measure(tool, path, epochs), tool
             if tool == "py-irt" and epochs < FULL_EPOCHS:
-                found |= {"seconds": found["seconds"] * FULL_EPOCHS / epochs, "log_loss": None}
+                found["seconds"] *= FULL_EPOCHS / epochs
+                del found["log_loss"]
                 name = f"py-irt, extrapolated from {epochs} epochs"
-            loss = f"{found['log_loss']:.3f}" if found.get("log_loss") else ""
+            loss = f"{found['log_loss']:.3f}" if "log_loss" in found else ""
             ratio = found["seconds"] / ours["seconds"]
             print(
                 f"| {name} | {found['seconds']:.4g} | {ratio:.4g}× | {found['gigabytes']:.2f} | {loss} | "

@@ -9,15 +9,18 @@ import re
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
 
 DIMS = 2
+# Seconds, and what predicts the cells at given rows and columns.
+Timed = tuple[float, Callable[[np.ndarray, np.ndarray], np.ndarray] | None]
 
 
-def fit_benchmirt(train, benchmarks, _epochs, _seed):
+def fit_benchmirt(train: np.ndarray, benchmarks: np.ndarray, _epochs: int, _seed: int) -> Timed:
     import pandas as pd
 
     import benchmirt
@@ -34,7 +37,7 @@ def fit_benchmirt(train, benchmarks, _epochs, _seed):
     fit = benchmirt.fit(responses, dims=DIMS, resamples=0)
     seconds = time.perf_counter() - start
 
-    def predict(rows, columns):
+    def predict(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         cells = pd.DataFrame(
             {"model": frame.index[rows], "benchmark": benchmarks[columns], "item": np.array(names)[columns]}
         )
@@ -43,7 +46,7 @@ def fit_benchmirt(train, benchmarks, _epochs, _seed):
     return seconds, predict
 
 
-def fit_py_irt(train, _benchmarks, epochs, seed):
+def fit_py_irt(train: np.ndarray, _benchmarks: np.ndarray, epochs: int, seed: int) -> Timed:
     """With the settings of Ai2's BenchMIRT."""
     import pyro
     from py_irt.config import IrtConfig
@@ -77,7 +80,7 @@ def fit_py_irt(train, _benchmarks, epochs, seed):
     )
 
 
-def fit_torch_measure(train, _benchmarks, _epochs, seed):
+def fit_torch_measure(train: np.ndarray, _benchmarks: np.ndarray, _epochs: int, seed: int) -> Timed:
     from torch_measure.models import LogisticFM
 
     torch.manual_seed(seed)
@@ -86,13 +89,13 @@ def fit_torch_measure(train, _benchmarks, _epochs, seed):
     model.fit(scores, mask=~scores.isnan(), method="jml", regularization=0.06, lr=1, verbose=False)
     seconds = time.perf_counter() - start
 
-    def predict(rows, columns):
+    def predict(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return model.predict({"subject_idx": torch.tensor(rows), "item_idx": torch.tensor(columns)}).detach().numpy()
 
     return seconds, predict
 
 
-def bare_pass(train, _benchmarks, _epochs, _seed):
+def bare_pass(train: np.ndarray, _benchmarks: np.ndarray, _epochs: int, _seed: int) -> Timed:
     """Logits and sigmoids once over the matrix: the floor under any round of any solver."""
     ability, item, cells = (
         torch.randn(len(train), DIMS + 1),
@@ -110,12 +113,12 @@ def bare_pass(train, _benchmarks, _epochs, _seed):
 TOOLS = {"benchmirt": fit_benchmirt, "py-irt": fit_py_irt, "torch-measure": fit_torch_measure, "bare pass": bare_pass}
 
 
-def peak_gigabytes():
+def peak_gigabytes() -> float:
     """From Linux's own count: getrusage would include the parent's peak."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
 
 
-def main(tool, path, epochs, seed):
+def main(tool: str, path: str, epochs: str, seed: str) -> None:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     matrix = np.load(path)

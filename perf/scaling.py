@@ -21,7 +21,7 @@ LAUNCHER = (
 )
 
 
-def write_wide(folder, n_models, n_items):
+def write_wide(folder: Path, n_models: int, n_items: int) -> Path:
     """One Parquet file per benchmark, with a row per model."""
     folder.mkdir()
     responses = simulated(n_models, n_items)
@@ -31,7 +31,7 @@ def write_wide(folder, n_models, n_items):
     return folder
 
 
-def row(work, source, size, arguments):
+def row(work: str, source: Path, size: tuple[int, int], arguments: tuple[str, ...]) -> None:
     start = time.perf_counter()
     peak = subprocess.check_output(
         [sys.executable, "-c", LAUNCHER, COMMAND, *arguments, source, "--out", source.with_name("out")]
@@ -44,10 +44,10 @@ def row(work, source, size, arguments):
     )
 
 
-def main(folder):
+def main(folder: Path) -> None:
     print("| Work | Models × items | Seconds | Peak GB | ns per score |\n|---|---|---:|---:|---:|")
     base = write_wide(folder / "base", *AI2_SIZE)
-    row("`analyze`, defaults", base, AI2_SIZE, ["analyze"])
+    row("`analyze`, defaults", base, AI2_SIZE, ("analyze",))
     row("2-D `fit`", base, AI2_SIZE, QUICK_FIT)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:

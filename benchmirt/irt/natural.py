@@ -28,16 +28,16 @@ def climb(
     tolerance: float = TOLERANCE,
     max_rounds: int | None = None,
     *,
-    move_items: bool = True,
+    move_shapes: bool = True,
 ) -> Outcome:
-    best, latest = sweep(problem, state, move_items=move_items)
+    best, latest = sweep(problem, state, move_shapes=move_shapes)
     accepted, previous, trace = state, latest, [best / problem.n_cells]
     rate, streak, quiet = 1.0, 0, 0
     enough = tolerance * problem.n_cells
     for _ in range(max_rounds or MAX_ROUNDS):
         momentum = min(streak / (streak + 3), MAX_MOMENTUM)
         point = latest.beyond(previous, momentum) if momentum else latest
-        objective, stepped = sweep(problem, point, rate, move_items=move_items)
+        objective, stepped = sweep(problem, point, rate, move_shapes=move_shapes)
         gain = objective - best
         if gain >= 0:
             quiet = quiet + 1 if gain < enough * rate else 0
@@ -52,5 +52,5 @@ def climb(
             return Outcome(accepted, tuple(trace), gain > -enough)
         else:
             rate /= 2
-            latest = sweep(problem, accepted, rate, move_items=move_items)[1]
+            latest = sweep(problem, accepted, rate, move_shapes=move_shapes)[1]
     return Outcome(accepted, tuple(trace), False)

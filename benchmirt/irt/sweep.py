@@ -140,7 +140,13 @@ class Round:
 
 
 def sweep(
-    problem: Problem, state: State, rate: float = 1.0, *, move_items: bool = True, move_abilities: bool = True
+    problem: Problem,
+    state: State,
+    rate: float = 1.0,
+    *,
+    move_items: bool = True,
+    move_abilities: bool = True,
+    move_shapes: bool = True,
 ) -> tuple[float, State]:
     """The objective (the ELBO) at `state`, and the state after one round. NaN means that `state` is not valid."""
     objective = priors.log_density(state, problem.design.learns_ability_spread) + shapes.log_density(problem, state)
@@ -163,7 +169,7 @@ def sweep(
             state.ability, state.ability_cov, sums.ability_site(), pull, precision, rate, MAX_ABILITY_STEP
         )
         state = replace(state, ability=step[0], ability_cov=step[1])
-    if move_items:
+    if move_items and move_shapes:
         state = shapes.update_shapes(problem, state, rate)
     if move_items and move_abilities:
         if problem.design.learns_ability_spread:

@@ -23,6 +23,7 @@ MIN_SAMPLE_CLUSTERS = 20  # Per benchmark.
 MIN_MODELS = 6  # Beyond the number of dimensions; a draw from fewer may not span them.
 SAMPLE_MODELS = 250
 TOLERANCE = 2e-5
+ENOUGH_NATS = 2.0  # Per round. A refit climbs about half a nat per parameter, so hundreds in all.
 MAX_ROUNDS = 12
 
 
@@ -35,7 +36,9 @@ def resample(problem: Problem, state: State, fitted: Fitted, n: int, rng: np.ran
 
 def refit(problem: Problem, state: State, fitted: Fitted, rows: Array | slice = slice(None)) -> Posterior:
     """On the reported axes, as nearly as its abilities allow: the solver is free to turn."""
-    found = to_posterior(problem, climb(problem, state, TOLERANCE, MAX_ROUNDS).state)
+    tolerance = max(TOLERANCE, ENOUGH_NATS / problem.n_cells)
+    # Refitting thresholds and the like would take a second pass, and changes the spread by a tenth at most.
+    found = to_posterior(problem, climb(problem, state, tolerance, MAX_ROUNDS, move_shapes=False).state)
     if problem.design.structure != "exploratory":
         return found.on_axes(fitted.axes)
     centre = found.ability.mean(0)

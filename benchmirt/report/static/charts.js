@@ -1,11 +1,12 @@
 // Draws each chart at its container's width, once it is shown.
 const report = JSON.parse(document.getElementById("data").textContent);
 const CANVAS_POINTS = 1000;
+const UNSEEN_WIDTH = 480;
 
 async function drawChart(element, name, values) {
   const spec = structuredClone(report.charts[name]);
   if (values) spec.data = { values };
-  const room = element.clientWidth;
+  const room = element.clientWidth || UNSEEN_WIDTH;
   // The loadings keep narrow cells when there are few dimensions.
   spec.width = name === "loadings" ? Math.min(room, spec.width + 220) : room;
   spec.autosize = { type: "fit-x", contains: "padding" };
@@ -45,6 +46,13 @@ addEventListener("resize", () => {
 });
 addEventListener("beforeprint", () => {
   for (const details of document.querySelectorAll("details")) details.open = true;
-  drawShown();
 });
-drawShown().then(() => (document.body.dataset.charts = "drawn"));
+
+// Printing does not wait for a chart, so those in closed cards are drawn ahead, one at a time.
+drawShown().then(async () => {
+  for (const element of document.querySelectorAll(".card [data-chart]")) {
+    await new Promise((resume) => setTimeout(resume));
+    if (!element.drawnWidth) await drawChart(element, "information", report.information[element.dataset.benchmark]);
+  }
+  document.body.dataset.charts = "drawn";
+});
