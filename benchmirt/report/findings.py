@@ -80,7 +80,7 @@ def headline(fitted: Fitted) -> str:
         text = f"The data is too small to look for more than one dimension: {names}."
     else:
         text = f"Among these models, the scores support {count(n_dims, 'dimension')}: {names}."
-    pairs = [fitted.correlation[a, b] for a in range(n_dims) for b in range(a)]
+    pairs = [round(fitted.correlation[a, b], 2) + 0 for a in range(n_dims) for b in range(a)]
     if len(pairs) > 1:
         return f"{text} They correlate at {min(pairs):.2f} to {max(pairs):.2f}."
     return f"{text} They correlate at {pairs[0]:.2f}." if pairs else text
@@ -174,8 +174,9 @@ def _uninformative(audit: Audit) -> str:
     counts = counts.sort_values("sum", ascending=False, kind="stable")
     where = listing([f"{name} {n:,} of {size:,}" for name, n, size in counts.itertuples()], 5)
     total = int(counts["sum"].sum())
+    share = f"{total / len(items):.0%}" if 100 * total >= len(items) else "under 1%"
     text = (
-        f"{total:,} of {count(len(items), 'item')} ({total / len(items):.0%}) tell{'s' * (total == 1)} little about "
+        f"{total:,} of {count(len(items), 'item')} ({share}) tell{'s' * (total == 1)} little about "
         "these models, being too easy, unsolved or flat"
     )
     return f"{text}: {where}." if len(audit.fitted.responses.blocks) > 1 else f"{text}."
