@@ -10,6 +10,7 @@ from benchmirt.posterior import Axes, Posterior
 from benchmirt.responses.table import Responses
 from benchmirt.specs import Spec
 
+MANIFEST = "benchmirt.json"  # Marks a folder as a saved fit.
 MIN_REPLICATION = 0.9  # Two halves that correlate less do not rank the models alike.
 
 
@@ -91,6 +92,11 @@ class Fitted:
     def correlation(self) -> Array:
         """Of the dimensions, whose variances are 1."""
         return self.posterior.ability_spread()
+
+    @cached_property
+    def independent_per_block(self) -> Array:
+        """The number of unrelated models that ran each block."""
+        return np.array([len(np.unique(self.kin[block.rows])) for block in self.responses.blocks])
 
     @property
     def n_independent(self) -> int:

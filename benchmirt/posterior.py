@@ -134,6 +134,13 @@ class Posterior:
         variance += self.specific_var[models, benchmark].astype(np.float32)
         return mean, variance.clip(min=0, out=variance)
 
-    def expected(self, benchmark: int, span: slice, models: Array | slice = slice(None)) -> Array:
-        """Expected 0-1 scores (items, models) on the benchmark whose items lie at `span`."""
-        return self.curves[benchmark].expected(*self.logits(benchmark, span, models))
+    def expected(
+        self, benchmark: int, span: slice, models: Array | slice = slice(None), within: Array | None = None
+    ) -> Array:
+        """Expected 0-1 scores (items, models) on the benchmark whose items lie at `span`, or on those `within` it."""
+        curve = self.curves[benchmark] if within is None else self.curves[benchmark].take(within)
+        return curve.expected(*self.logits(benchmark, span if within is None else span.start + within, models))
+
+    def arrays(self) -> dict[str, Array]:
+        """Everything but the curves, by field name."""
+        return {name: values for name, values in vars(self).items() if name != "curves"}

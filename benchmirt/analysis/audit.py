@@ -24,6 +24,7 @@ class Audit:
     def __init__(self, fitted: Fitted) -> None:
         self.fitted = fitted
         self._profiles: dict[str, list[Profile]] = {}
+        self._tables: dict[str, pd.DataFrame] = {}
 
     @cached_property
     def abilities(self) -> Estimates:
@@ -61,6 +62,11 @@ class Audit:
         return self._profiles[column]
 
     def benchmarks(self, column: str = "") -> pd.DataFrame:
+        if column not in self._tables:
+            self._tables[column] = self._benchmark_table(column)
+        return self._tables[column]
+
+    def _benchmark_table(self, column: str) -> pd.DataFrame:
         profiles, responses = self.profiles(column), self.fitted.responses
         table = benchmark_table(self.fitted, profiles, self.items, column)
         if responses.model_info.columns.empty:

@@ -7,7 +7,7 @@ import numpy as np
 from benchmirt.analysis.kinship import Twins, components, connected_groups
 from benchmirt.analysis.scores import Scores, part_scores
 from benchmirt.analysis.statistics import robust_fit
-from benchmirt.arrays import Array, known_mean, logit, ratio
+from benchmirt.arrays import Array, known_mean, logit, ratio, sigmoid
 from benchmirt.fitted import Doubt
 from benchmirt.phrases import count, listing
 from benchmirt.responses.parts import divide
@@ -129,7 +129,7 @@ def _outliers(responses: Responses, scores: Scores, explained: set[str]) -> Iter
         residuals, _, scale = robust_fit(
             np.column_stack([np.ones(len(rows)), predictors]), logits[rows, n], noise[rows, n]
         )
-        expected = 1 / (1 + np.exp(residuals - logits[rows, n]))
+        expected = sigmoid(logits[rows, n] - residuals)
         z = residuals / np.sqrt(
             scale**2 + np.minimum(noise[rows, n], ratio(1, scores.answered[rows, n] * expected * (1 - expected), 1))
         )

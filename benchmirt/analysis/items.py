@@ -82,7 +82,7 @@ def _camp_table(fitted: Fitted, n: int, within: Array) -> pd.DataFrame:
         block.scores[within],
     )
     slopes, cov, intercept = posterior.slope[items], posterior.item_cov[items, :-1, :-1], posterior.item[items, -1]
-    independent, toward = len(np.unique(fitted.kin[block.rows])) / len(block.rows), direction(slopes, correlation)
+    independent, toward = int(fitted.independent_per_block[n]) / len(block.rows), direction(slopes, correlation)
     along, witnesses = slopes @ toward, evenly_spaced(len(block.rows), MAX_WITNESSES)
     unit, places = block.scale.to_unit(scores[:, witnesses]), model_places(fitted, toward, block.rows[witnesses])
     chances = fault_chances(unit, places, curve, intercept, along, (cov @ toward @ toward).clip(min=1e-12), independent)

@@ -42,9 +42,7 @@ def components(n: int, links: Iterable[tuple[int, int]]) -> Array:
 def _twins_on(responses: Responses, posterior: Posterior, n: int) -> Array:
     block = responses.blocks[n]
     within = evenly_spaced(len(block.items), MAX_ITEMS)
-    expected = (
-        posterior.curves[n].take(within).expected(*posterior.logits(n, responses.spans[n].start + within, block.rows))
-    )
+    expected = posterior.expected(n, responses.spans[n], block.rows, within)
     unit = block.scale.to_unit(block.scores[within]).astype(np.float32)
     unit = np.where(np.isnan(unit), expected, unit)
     squares = (unit - expected) ** 2

@@ -43,8 +43,7 @@ def predict_cells(fitted: Fitted, cells: pd.DataFrame) -> pd.DataFrame:
         for chunk in np.unique(within // step):
             here = within // step == chunk
             items, at = np.unique(within[here], return_inverse=True)
-            logits = fitted.posterior.logits(n, responses.spans[n].start + items, slice(None))
-            unit = fitted.posterior.curves[n].take(items).expected(*logits)[at, models[rows[here]]]
+            unit = fitted.posterior.expected(n, responses.spans[n], within=items)[at, models[rows[here]]]
             predicted[rows[here]] = block.scale.from_unit(unit.astype(float))
     return cells[["model", "benchmark", "item"]].astype(str).assign(predicted=predicted)
 
@@ -65,11 +64,7 @@ def fitted_calibration(fitted: Fitted) -> pd.DataFrame:
     for n, (block, span) in enumerate(zip(fitted.responses.blocks, fitted.responses.spans, strict=True)):
         within = evenly_spaced(len(block.items), max(CALIBRATION_CELLS // len(block.rows), 1))
         unit = block.scale.to_unit(block.scores[within])
-        expected = (
-            fitted.posterior.curves[n]
-            .take(within)
-            .expected(*fitted.posterior.logits(n, span.start + within, block.rows))
-        )
+        expected = fitted.posterior.expected(n, span, block.rows, within)
         predicted.append(expected[~np.isnan(unit)])
         observed.append(unit[~np.isnan(unit)])
     return calibration_bins(np.concatenate(predicted), np.concatenate(observed))

@@ -81,7 +81,7 @@ def _loadings(fitted: Fitted, parts: list[Part], column: str) -> tuple[Array, Ar
     if column in fitted.resamples.loadings:
         return loadings, np.maximum(fitted.resamples.loadings[column].std(0, ddof=1), np.sqrt(variance / total))
     blocks = [part.block for part in parts]
-    n_models = np.array([len(np.unique(fitted.kin[block.rows])) for block in fitted.responses.blocks])[blocks, None]
+    n_models = fitted.independent_per_block[blocks, None]
     sampling = posterior.specific_sd[blocks, None] ** 2 * np.linalg.inv(correlation).diagonal() + slopes**2 / 2
     return loadings, np.sqrt((variance + sampling * (slopes != 0) / n_models) / total)
 
@@ -103,7 +103,7 @@ def _apart(scores: Scores, n: int, siblings: Array, counts: Array) -> float | No
     rest = Scores(((centred * answered).sum(1) / total)[:, None], noise[:, None], total[:, None])
     found, draws = (correlations(scores.mean[:, n], rest.mean, weights) for weights in (None, counts))
     noisy = scores.attenuation[n] * rest.attenuation[0]
-    high = correlation_interval(found, draws, int((scores.answered[:, n] > 0).sum()), Z95)[1][0]
+    high = correlation_interval(found, draws, int((scores.answered[:, n] > 0).sum()))[1][0]
     return float(np.clip(found[0] / noisy, -1, 1)) if high / noisy < MAX_AGREEMENT else None
 
 
@@ -135,7 +135,7 @@ def profile_parts(fitted: Fitted, column: str, items: pd.DataFrame, splits: list
             Profile(
                 part,
                 block.claims,
-                len(np.unique(fitted.kin[block.rows])),
+                int(fitted.independent_per_block[part.block]),
                 loadings[n],
                 errors[n],
                 *_measured(loadings[n], errors[n]),

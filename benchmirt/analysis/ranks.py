@@ -53,11 +53,11 @@ def _prediction_variance(fitted: Fitted, n: int) -> Array:
     return np.asarray(((curve.expected(mean + step, spread) - curve.expected(mean - step, spread)).mean(0) / 2) ** 2)
 
 
-def benchmark_estimates(fitted: Fitted, n_draws: int = N_DRAWS) -> Estimates:
+def benchmark_estimates(fitted: Fitted) -> Estimates:
     """Each model's 0-1 mean on each benchmark, with unrun items predicted. Draws resample the items."""
     responses, rng = fitted.responses, np.random.default_rng(fitted.record.seed)
     value = np.empty(responses.answered.shape)
-    draws = np.empty((n_draws, *value.shape), np.float32)
+    draws = np.empty((N_DRAWS, *value.shape), np.float32)
     for n, (block, span) in enumerate(zip(responses.blocks, responses.spans, strict=True)):
         filled, ran = block.unit(), responses.answered[:, n]
         unsure = np.zeros(len(ran))
@@ -66,12 +66,12 @@ def benchmark_estimates(fitted: Fitted, n_draws: int = N_DRAWS) -> Estimates:
             filled[:, block.rows] = np.where(np.isnan(block.scores), filled[:, block.rows], block.unit())
             unsure = (1 - ran / len(block.items)) * np.sqrt(_prediction_variance(fitted, n))
         sizes = np.bincount(pd.factorize(block.clusters, sort=True)[0])
-        counts = resample_counts(np.arange(len(sizes)), n_draws, rng)
+        counts = resample_counts(np.arange(len(sizes)), N_DRAWS, rng)
         value[:, n] = filled.mean(0, dtype=float)
         draws[..., n] = (
             counts @ cluster_sums(filled.astype(np.float32, copy=False), block.clusters) / (counts @ sizes)[:, None]
         )
-        draws[..., n] += unsure * rng.normal(size=(n_draws, len(ran)))
+        draws[..., n] += unsure * rng.normal(size=(N_DRAWS, len(ran)))
     return Estimates(value, draws.std(0, dtype=float), draws)
 
 

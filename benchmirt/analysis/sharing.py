@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmirt.analysis.scores import MIN_RELIABILITY, Scores
 from benchmirt.analysis.statistics import correlation_interval, correlations
-from benchmirt.arrays import Z95, Array, covariance, known_mean, matrix_power, ratio
+from benchmirt.arrays import Array, covariance, known_mean, matrix_power, ratio
 from benchmirt.fitted import Fitted
 
 MIN_UNIQUENESS = 0.02  # No benchmark's scores are taken for the ability itself.
@@ -54,7 +54,7 @@ class FactorScores:
         cov = np.linalg.inv(np.linalg.inv(self.spread) + np.tensordot(weights, self.outer, 1))
         ability = (cov @ ((weights * self.centred[rows]) @ self.slopes)[..., None])[..., 0]
         found = correlations(own, ability)
-        low, high = correlation_interval(found, correlations(own, ability, counts[:, rows]), int(rows.sum()), Z95)
+        low, high = correlation_interval(found, correlations(own, ability, counts[:, rows]), int(rows.sum()))
         if np.isnan(found).any() or len(own) < len(found) + 3:
             return Sharing(found, low, high, np.nan)
         # On these axes the estimates are uncorrelated, and each has its own reliability.
@@ -79,7 +79,7 @@ class Neighbours:
         raw, draws = (correlations(scores.mean[:, n], others, weights) for weights in (None, counts))
         n_models = (~np.isnan(others[~np.isnan(scores.mean[:, n])])).sum(0)
         noisy = scores.attenuation[n] * scores.attenuation
-        low = correlation_interval(raw, draws, n_models, Z95)[0] / noisy
+        low = correlation_interval(raw, draws, n_models)[0] / noisy
         reliable = np.minimum(scores.reliability, scores.reliability[n]) >= RELIABLE
         return cls((raw / noisy).clip(-1, 1), (draws / noisy).clip(-1, 1), np.where(reliable, low, np.nan))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmirt.arrays import Array, ratio
+from benchmirt.arrays import Z95, Array, ratio
 
 MIN_PAIRS = 5  # A correlation of fewer models says nothing.
 MAD_TO_SD = 1.4826
@@ -27,12 +27,12 @@ def spearman(one: Array, other: Array) -> float:
     return float(correlations(ranks[:, 0], ranks[:, 1:])[0])
 
 
-def correlation_interval(estimate: Array, draws: Array, n_models: Array | int, z: float) -> tuple[Array, Array]:
-    """On Fisher's scale, from bootstrap `draws`, but never narrower than normal theory gives."""
+def correlation_interval(estimate: Array, draws: Array, n_models: Array | int) -> tuple[Array, Array]:
+    """95%, on Fisher's scale, from bootstrap `draws`, but never narrower than normal theory gives."""
     spread = pd.DataFrame(np.arctanh(draws.clip(-0.9999, 0.9999))).std().to_numpy()
     sd = np.fmax(spread, np.maximum(n_models - 3, 0.1) ** -0.5)
     centre = np.arctanh(estimate.clip(-0.9999, 0.9999))
-    return np.tanh(centre - z * sd), np.tanh(centre + z * sd)
+    return np.tanh(centre - Z95 * sd), np.tanh(centre + Z95 * sd)
 
 
 def weighted_fit(design: Array, target: Array, weights: Array) -> Array:

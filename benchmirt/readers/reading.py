@@ -10,6 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from benchmirt.errors import WARNING, DataWarning, InputError
+from benchmirt.fitted import MANIFEST
 from benchmirt.phrases import count
 from benchmirt.progress import track
 from benchmirt.readers import ai2, helm, inspect_ai, lighteval, lm_eval, mt_bench, mtr_bench, py_irt
@@ -31,7 +32,6 @@ Input: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
 PerBenchmark = str | Mapping[str, str] | None
 
 HARNESSES = (inspect_ai, lighteval, lm_eval, helm, mt_bench, mtr_bench, py_irt)
-SAVED_FIT = "benchmirt.json"
 NEVER_RESULTS = {".md", ".py", ".sh", ".log", ".html", ".yaml", ".yml", ".toml", ".ipynb", ".png", ".svg", ".pdf"}
 
 
@@ -148,7 +148,7 @@ def _files(path: Path, notes: list[str]) -> Iterator[Path]:
     visited = set()
     for root, folders, names in os.walk(path, followlinks=True):
         folder = Path(root)
-        if SAVED_FIT in names or folder.name.endswith(".shards") or folder.resolve() in visited:
+        if MANIFEST in names or folder.name.endswith(".shards") or folder.resolve() in visited:
             notes.append(f"Skipped {folder}: it is a saved fit, or repeats other logs.")
             folders.clear()
             continue

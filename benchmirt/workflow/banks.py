@@ -1,14 +1,14 @@
 """The item banks behind short tests: a fit in more dimensions, and refits that leave models out."""
 
 import contextlib
-import secrets
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from benchmirt.analysis.kinship import resampling_units
 from benchmirt.arrays import Array, evenly_spaced
+from benchmirt.errors import InputError
 from benchmirt.fitted import Fitted
 from benchmirt.irt.problem import build_problem, likelihoods_for
 from benchmirt.irt.scoring import Bank
@@ -17,6 +17,7 @@ from benchmirt.irt.start import solve
 from benchmirt.irt.state import item_shapes
 from benchmirt.posterior import Posterior
 from benchmirt.progress import track
+from benchmirt.report.outputs import replacing
 from benchmirt.specs import make_design
 from benchmirt.version import __version__
 from benchmirt.workflow.dimensionality import MODELS_PER_DIMENSION
@@ -65,11 +66,7 @@ def _fit_arrays(fitted: Fitted, keep: Array) -> dict[str, Array]:
     )
     state = solve(problem, TOLERANCE).state
     posterior = with_specific_terms(problem, state)
-    arrays = {
-        field.name: getattr(posterior, field.name).astype(np.float32)
-        for field in fields(posterior)
-        if field.name != "curves"
-    }
+    arrays = {name: values.astype(np.float32) for name, values in posterior.arrays().items()}
     return prefixed("posterior", arrays) | {f"shape_{n}": shape.numpy() for n, shape in enumerate(state.shapes)}
 
 
@@ -102,12 +99,7 @@ def open_banks(fitted: Fitted, overall: Array, folder: Path | None) -> Banks:
         track([np.ones(len(overall), bool), *(split[0] for split in splits)], "Fitting the item bank")
     ):
         arrays |= prefixed(f"bank{n}", _fit_arrays(fitted, keep))
-    if path:
-        draft = path.with_suffix(f".{secrets.token_hex(4)}")
-        with contextlib.suppress(OSError):  # The fit may be read-only.
-            try:
-                write_arrays(draft, arrays)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+    if path and path.parent.is_dir():  # The fit may have been replaced since, or be read-only.
+        with contextlib.suppress(InputError), replacing(path) as draft:
+            write_arrays(draft, arrays)
     return assembled(arrays)

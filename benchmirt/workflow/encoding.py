@@ -1,7 +1,7 @@
 """A fit as files, in format version 1 (docs/saved-fits.md). Any change here needs a new version and a migration."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,7 @@ def _read_table(path: Path) -> tuple[pd.Index, pd.DataFrame]:
 def write_fit(fitted: Fitted, folder: Path) -> None:
     responses, posterior = fitted.responses, fitted.posterior
     arrays = {"kin": fitted.kin} | prefixed("axes", vars(fitted.axes)) | prefixed("guide", fitted.guide)
-    arrays |= prefixed(
-        "posterior", {f.name: getattr(posterior, f.name) for f in fields(posterior) if f.name != "curves"}
-    )
+    arrays |= prefixed("posterior", posterior.arrays())
     arrays |= prefixed(
         "draws",
         {name: values.astype(np.int8) if values.dtype == bool else values for name, values in fitted.draws.items()},

@@ -47,14 +47,11 @@ def _counterpart(block: Block, fitted: Fitted, new: Responses) -> Block | None:
     )
 
 
-def _check_scores(block: Block, scores: Array, trials: Array | None, doubts: list[str]) -> None:
+def _check_scores(block: Block, scores: Array, trials: Array, doubts: list[str]) -> None:
     scale, known = block.scale, scores[~np.isnan(scores)]
     wrong = known[(known < scale.low) | (known > scale.high)]
-    if scale.likelihood == "bernoulli":
-        wrong = known[(known != scale.low) & (known != scale.high)]
-    if scale.likelihood == "binomial" and not counts_successes(
-        scale.to_unit(scores), np.ones(1) if trials is None else trials
-    ):
+    uncounted = scale.likelihood == "binomial" and not counts_successes(scale.to_unit(scores), trials)
+    if scale.likelihood == "bernoulli" or uncounted:
         wrong = known[(known != scale.low) & (known != scale.high)]
     if len(wrong):
         raise InputError(

@@ -8,12 +8,11 @@ import zlib
 from pathlib import Path
 
 from benchmirt.errors import InputError
-from benchmirt.fitted import Fitted
+from benchmirt.fitted import MANIFEST, Fitted
 from benchmirt.report.outputs import remove_report
 from benchmirt.version import __version__
 from benchmirt.workflow.encoding import FORMAT_VERSION, read_fit, write_fit
 
-MANIFEST = "benchmirt.json"
 DATA_FOLDER = re.compile(r"fit-[0-9a-f]{12}")
 REFIT = "Restore it from a copy, or fit again."
 
