@@ -12,7 +12,7 @@ from benchmirt.phrases import listing
 from benchmirt.readers.context import Context
 from benchmirt.readers.headers import ITEM_COLUMNS, SUMMARIES, is_unnamed, plain
 from benchmirt.readers.sheet import Sheet, as_metadata, as_text, factorize
-from benchmirt.responses.pieces import Piece, text_index
+from benchmirt.responses.pieces import BENCHMARK_COLUMNS, Piece, text_index
 
 KEY_ROLES = ("model", "item", "score", "benchmark", "judge", "trial", "trials")
 
@@ -55,7 +55,8 @@ class Coded:
 
 
 def _without_blank_rows(sheet: Sheet, roles: dict[str, int], context: Context) -> Sheet:
-    blank = sheet.is_blank(roles["model"]) & sheet.is_blank(roles["item"]) & sheet.is_blank(roles["score"])
+    no_item = sheet.is_blank(roles["item"])
+    blank = sheet.is_blank(roles["model"]) & no_item & sheet.is_blank(roles["score"])
     repeated = np.ones(len(blank), bool)
     for role in ("score", "item", "model"):
         if repeated.any():
@@ -63,7 +64,7 @@ def _without_blank_rows(sheet: Sheet, roles: dict[str, int], context: Context) -
             repeated &= not pd.api.types.is_numeric_dtype(column) and column.isin([sheet.names[roles[role]]]).to_numpy()
     if repeated.any():
         context.notes.append(f"{sheet.origin}: skipped the header where it is repeated, as in joined files.")
-    itemless = np.flatnonzero(sheet.is_blank(roles["item"]) & ~blank)
+    itemless = np.flatnonzero(no_item & ~blank)
     for row in {*itemless[:1], *itemless[-1:]}:
         model = plain(as_text(sheet.frame[roles["model"]].iloc[row]))
         if model in SUMMARIES or (not model and row in (0, len(blank) - 1)):
@@ -101,7 +102,7 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
                 f"{sheet.origin}: some items of {benchmark} have several categories; kept each one's commonest."
             )
         varying.update(name for name, values in info.items() if values is None)
-        if wrong := [name for name in ("claims", "scale_min", "scale_max", "lower_is_better") if name in varying]:
+        if wrong := [name for name in BENCHMARK_COLUMNS if name in varying]:
             raise InputError(f"{sheet.origin}: `{wrong[0]}` varies within an item of {benchmark}. Give it one value.")
         attempts = keys["trial"].within(rows) if "trial" in keys else None
         shape = len(items.texts), len(models.texts)

@@ -12,7 +12,7 @@ from benchmirt.readers.context import Context
 from benchmirt.readers.files import NotResultsError
 from benchmirt.readers.headers import DESCRIPTIVE, SUMMARIES, is_unnamed, plain
 from benchmirt.readers.sheet import Sheet, factorize
-from benchmirt.responses.pieces import Piece, text_index
+from benchmirt.responses.pieces import BENCHMARK_COLUMNS, Piece, text_index
 
 LEADERBOARD_COLUMNS = 60  # No leaderboard shows more benchmarks; a real test has more items.
 NEEDS_ITEMS = (
@@ -57,7 +57,7 @@ def read_wide(sheet: Sheet, roles: dict[str, int], layout: str, stated: bool, co
         cells = scores if len(rows) == len(codes) else scores[:, rows]
         models, items = (down, across) if by_model else (across, down)
         item_info, model_info = (pd.DataFrame(), part) if by_model else (part, pd.DataFrame())
-        for name in {"claims", "scale_min", "scale_max", "lower_is_better"}.intersection(model_info):
+        for name in set(BENCHMARK_COLUMNS).intersection(model_info):
             item_info[name] = pd.Series(np.resize(model_info.pop(name).dropna().unique(), len(items)))
         yield Piece(
             sheet.origin, benchmark, models, items, cells if by_model else cells.T, None, item_info, model_info,

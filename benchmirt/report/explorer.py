@@ -10,14 +10,14 @@ import pandas as pd
 
 from benchmirt.analysis.audit import Audit
 from benchmirt.analysis.items import direction, model_places
-from benchmirt.arrays import Array, evenly_spaced
+from benchmirt.arrays import Array
 
 MAX_ITEMS = 50_000
 SCORE_BUDGET = 4_000_000  # Right-or-wrong scores; a grade takes about as much room as five.
 TEXT_BUDGET = 3_500_000  # Bytes before compression.
 CURVE_POINTS = 9
 TOP, GAP = 180, 255  # Scores go in a byte each; 180 steps hold halves of 0-10 and of 1-10 exactly.
-NUMBERS = ("mean", "difficulty", "discrimination", "information", "suspicion")
+NUMBERS = ("mean", "difficulty", "discrimination", "suspicion")
 
 
 def _packed(content: bytes) -> str:
@@ -42,7 +42,7 @@ def explorer_data(audit: Audit) -> dict[str, Any]:
         toward = direction(posterior.slope[span], fitted.correlation)
         places = model_places(fitted, toward, block.rows)
         columns = np.argsort(places)[
-            np.unique(np.linspace(0, len(places) - 1, len(evenly_spaced(len(places), most_models))).round().astype(int))
+            np.unique(np.linspace(0, len(places) - 1, min(len(places), most_models)).round().astype(int))
         ]
         grid = np.linspace(places.min(), places.max(), CURVE_POINTS)
         logits = (posterior.slope[rows] @ toward)[:, None] * grid + posterior.item[rows, -1:]
@@ -59,7 +59,6 @@ def explorer_data(audit: Audit) -> dict[str, Any]:
                 "grid": grid.round(2).tolist(),
                 "models": block.rows[columns].tolist(),
                 "places": places[columns].round(2).tolist(),
-                "ran": len(places),
             }
         )
     text = items["text"].fillna("").astype(str) if "text" in items else pd.Series("", items.index)

@@ -9,12 +9,10 @@ import pandas as pd
 
 from benchmirt.errors import WARNING, InputError
 from benchmirt.phrases import count, listing, nearest
-from benchmirt.responses.pieces import Piece, join, join_info, text_index, union
+from benchmirt.responses.pieces import BENCHMARK_COLUMNS, Piece, join, join_info, text_index, union
 from benchmirt.responses.scales import choose_scale
 from benchmirt.responses.settings import ALL, Settings, lookup, matches, parse_bounds
 from benchmirt.responses.table import Block, Responses
-
-BENCHMARK_COLUMNS = ["claims", "scale_min", "scale_max", "lower_is_better"]
 
 
 def assemble(pieces: list[Piece], settings: Settings, notes: list[str]) -> Responses:

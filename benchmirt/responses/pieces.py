@@ -9,6 +9,9 @@ import pandas as pd
 from benchmirt.arrays import Array
 from benchmirt.errors import InputError
 
+# Item columns that describe the whole benchmark.
+BENCHMARK_COLUMNS = ["claims", "scale_min", "scale_max", "lower_is_better"]
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -102,7 +105,7 @@ def join(pieces: Sequence[Piece], notes: list[str]) -> Piece:
             trials[cells] = np.maximum(trials[cells], attempts)
     item_info, disputed = join_info(items, [(piece.items, piece.item_info) for piece in pieces])
     for column in disputed:
-        if column in ("scale_min", "scale_max", "claims", "lower_is_better"):
+        if column in BENCHMARK_COLUMNS:
             raise InputError(
                 f"{first.origin} and other files disagree on `{column}` of {first.benchmark}. Make them agree."
             )

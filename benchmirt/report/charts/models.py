@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmirt.analysis.audit import Audit
-from benchmirt.analysis.ranks import OVERALL
+from benchmirt.analysis.ranks import OVERALL, OVERALL_LABEL
 from benchmirt.report.charts.style import (
     BLUE,
     GREY,
@@ -35,7 +35,7 @@ def model_map(audit: Audit) -> Any:
     table = pd.DataFrame(fitted.posterior.ability, columns=fitted.dimensions).assign(
         model=fitted.responses.models.astype(str), overall=audit.overall
     )
-    titles[OVERALL] = "mean benchmark score"
+    titles[OVERALL] = OVERALL_LABEL
     crowded = len(table) > 1000
     channels: dict[str, Any] = {"tooltip": ["model:N", *(alt.Tooltip(f"{name}:Q", format=".2f") for name in titles)]}
     if "family" in fitted.responses.model_info:
