@@ -9,6 +9,10 @@ from benchmirt.model.guide import Guide
 from benchmirt.model.restoring import restore
 
 
+def private_pyro():
+    return isolated(method="svi")
+
+
 def compare_objectives(problem, state, particles):
     """Pyro's ELBO and the solver's objective at `state`, per score."""
     model, guide = IrtModel(problem, state.levels), Guide(problem, state)
@@ -19,5 +23,5 @@ def compare_objectives(problem, state, particles):
 
 def objectives_of(fit, particles=8):
     """The same for a finished fit."""
-    with isolated():
+    with private_pyro():
         return compare_objectives(*restore(fit._solution), particles)

@@ -17,7 +17,7 @@ from benchmirt.common.errors import BenchmirtWarning, InputError
 from benchmirt.common.options import on_command_line
 from benchmirt.version import __version__
 
-YOUNG_OBJECTS = 200_000  # At the usual 700, a fifth of the time to import torch goes to collecting no garbage.
+YOUNG_OBJECTS = 200_000  # At the usual 700, a fifth of the time to import the libraries goes to collecting no garbage.
 COMMANDS: dict[str, list[Any]] = {
     "Analyse a study": [fitting.demo, fitting.analyze, fitting.ingest, fitting.fit, fitting.extend, fitting.validate],
     "Read a fit": [
@@ -65,7 +65,7 @@ def main() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Idle threads spin when the cores are shared.
         os.environ.setdefault(name, "1")
     gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)  # Saves a last search of all that torch has made.
+    atexit.register(gc.freeze)  # Saves a last search of all that they have made.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Piped tables are UTF-8 in any locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     spelling = on_command_line.set(True)

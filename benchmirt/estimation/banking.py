@@ -22,7 +22,7 @@ def _splits(analysis: Analysis) -> list[tuple[Array, Array, bool]]:
 
 
 def fold_arrays(analysis: Analysis) -> dict[str, Array]:
-    from benchmirt.estimation.fold_fits import fit_folds  # Loads torch.
+    from benchmirt.estimation.fold_fits import fit_folds  # Loads Numba.
 
     return fit_folds(analysis.solution, [split[0] for split in _splits(analysis)])
 

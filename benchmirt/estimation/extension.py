@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from benchmirt.analysis.ageing.changes import standing
 from benchmirt.analysis.checks.drift import drift_warnings
@@ -144,15 +143,14 @@ def _start(problem: Problem, before: Solution, places: Places) -> State:
     old_problem = build_problem(before.responses, make_design(before.spec, before.responses))
     old, spans = from_posterior(old_problem, before.posterior, before.shapes), problem.responses.spans
     state = with_items(problem, _levels(problem, old.levels, places))
-    auxiliaries, group_cov = list(state.auxiliaries), np.tile(old.pooled_cov, (len(spans), 1, 1))
+    auxiliaries, group_cov = list(map(np.copy, state.auxiliaries)), np.tile(old.pooled_cov, (len(spans), 1, 1))
     for n, saved in zip(places.blocks, old.auxiliaries, strict=True):
         within = places.items[(places.items >= spans[n].start) & (places.items < spans[n].stop)] - spans[n].start
-        auxiliaries[n] = auxiliaries[n].index_copy(0, torch.as_tensor(np.r_[0, within + 1][: len(saved)]), saved)
-    group_mean = state.group_mean.copy()
-    group_mean[places.blocks] = old.group_mean
-    group_cov[places.blocks], columns = old.group_cov, torch.as_tensor(places.items)
-    items = state.item.index_copy(1, columns, old.item), state.item_cov.index_copy(2, columns, old.item_cov)
-    return State(state.levels, *items, group_mean, group_cov, old.pooled_cov, state.pull, tuple(auxiliaries))
+        auxiliaries[n][np.r_[0, within + 1][: len(saved)]] = saved
+    item, item_cov, group_mean = state.item.copy(), state.item_cov.copy(), state.group_mean.copy()
+    item[:, places.items], item_cov[..., places.items] = old.item, old.item_cov
+    group_mean[places.blocks], group_cov[places.blocks] = old.group_mean, old.group_cov
+    return State(state.levels, item, item_cov, group_mean, group_cov, old.pooled_cov, state.pull, tuple(auxiliaries))
 
 
 def _placed(problem: Problem, start: State, added: Array) -> Outcome[State]:
@@ -225,7 +223,9 @@ def extend(before: Solution, new: Responses, corrects: bool = False) -> Solution
             before.provenance, method="natural", converged=outcome.converged, trace=trace, diagnostics={}
         )
         families = find_families(sound, posterior, twins)
-        solution = Solution(responses, before.spec, posterior, outcome.state.shapes(), families, marked, provenance)
+        solution = Solution(
+            responses, before.spec, posterior, list(outcome.state.auxiliaries), families, marked, provenance
+        )
         warnings = [Finding("not_converged")] * (not outcome.converged) + [*adjustments]
         warnings += [*drift_warnings(solution, added, old_items), *data_warnings(solution, twins, suspicions)]
         resamples = resample(replace(problem, frozen=None), solution, before.resamples.count)

@@ -7,9 +7,7 @@ import numpy as np
 
 from benchmirt.common import progress
 from benchmirt.common.arrays import Array
-from benchmirt.inference.nuts import run_nuts
 from benchmirt.inference.start import solve
-from benchmirt.inference.svi import run_svi
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
 
@@ -30,9 +28,16 @@ class Fitted:
 
 def fit_by(method: str, problem: Problem) -> Fitted:
     progress.report("Fitting", 0, 1)
-    outcome = run_svi(problem) if method == "svi" else solve(problem)
+    if method == "svi":
+        from benchmirt.inference.svi import run_svi
+
+        outcome = run_svi(problem)
+    else:
+        outcome = solve(problem)
     progress.report("Fitting", 1, 1)
     if method == "nuts":
+        from benchmirt.inference.nuts import run_nuts
+
         sampled = run_nuts(problem, outcome.state)
         found = _sampler_diagnostics(sampled.draws)
         settled = found["r_hat"] <= MAX_R_HAT and found["ess"] >= MIN_ESS and not found["divergences"]

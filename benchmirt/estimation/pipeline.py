@@ -23,7 +23,7 @@ from benchmirt.estimation.methods import fit_by
 from benchmirt.estimation.options import FitOptions
 from benchmirt.estimation.resampling import resample
 from benchmirt.estimation.suspect_runs import follow_suspect_runs, set_aside
-from benchmirt.inference.runtime import find_device, isolated
+from benchmirt.inference.runtime import check_device, isolated
 from benchmirt.model.problem import build_problem, likelihoods_for
 from benchmirt.model.state import to_posterior
 from benchmirt.posterior.draws import on_reported_axes
@@ -35,10 +35,11 @@ from benchmirt.version import __version__
 
 def estimate(responses: Responses, options: FitOptions) -> Solution:
     spec, seed, policy = options.spec, int(options.seed), options.suspect_runs
-    method, device = "natural" if options.method == "auto" else options.method, find_device(options.device)
+    method, device = "natural" if options.method == "auto" else options.method, options.device
+    check_device(device)
     check_enough(responses, n_dims := make_design(spec, responses, spec.dims or 1).n_dims)
     check_size(responses, n_dims, method)
-    with isolated(seed, device):
+    with isolated(seed, device, method):
         progress.report("Checking the runs", 0, 1)
         suspects = find_suspect_runs(responses)
         suspicions = suspect_warnings(responses, suspects, policy)
@@ -74,7 +75,7 @@ def estimate(responses: Responses, options: FitOptions) -> Solution:
         )
         twins = find_twins(sound, posterior)
         families = find_families(sound, posterior, twins)
-        solution = Solution(responses, spec, posterior, fitted.state.shapes(), families, marked, provenance)
+        solution = Solution(responses, spec, posterior, list(fitted.state.auxiliaries), families, marked, provenance)
         warnings = [Finding("not_converged", fitted.diagnostics)] * (not fitted.converged)
         warnings += [*choice.warnings(), *data_warnings(solution, twins, suspicions)]
         resamples = resample(problem, solution, options.resamples)

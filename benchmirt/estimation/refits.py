@@ -26,7 +26,7 @@ def refit_all(
     seed: Sequence[int] = (0,),
     cells: float = 0,
 ) -> Refits[Result]:
-    """`fit_one` returns its result, which holds no tensor, and whether it converged.
+    """`fit_one` returns its result and whether it converged.
 
     Each task has a generator of its own, so the results are the same on any number of cores. `cells` is as in
     `in_threads`.

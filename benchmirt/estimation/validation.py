@@ -24,7 +24,7 @@ from benchmirt.estimation.dimension_count import MAX_DIMS, choose_dims
 from benchmirt.estimation.feasibility import check_enough, check_size
 from benchmirt.estimation.refits import refit_all
 from benchmirt.estimation.suspect_runs import set_aside
-from benchmirt.inference.runtime import find_device, isolated
+from benchmirt.inference.runtime import check_device, isolated
 from benchmirt.inference.start import solve
 from benchmirt.inference.style import MAX_STYLES
 from benchmirt.model.problem import Problem, build_problem
@@ -46,9 +46,9 @@ def cross_validate(
     fold_of = [
         with_values(block.scores, rng.integers(folds, size=block.n_cells, dtype=np.int16)) for block in responses.blocks
     ]
-    place = find_device(device)
-    with isolated(seed, place):
-        problem = build_problem(responses, make_design(Spec(), responses), place)
+    check_device(device)
+    with isolated(seed, device):
+        problem = build_problem(responses, make_design(Spec(), responses), device)
         predictors = _fits(problem, dims, specs) | _baselines(problem)
         rows, stopped = [], []
         for name in track(list(predictors), "Validating"):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from benchmirt.analysis.plain_scores import part_scores
 from benchmirt.common.arrays import Array, evenly_spaced
@@ -17,7 +16,7 @@ from benchmirt.inference.natural.sweep import sweep
 from benchmirt.inference.style import MAX_STYLES, find_style, with_style
 from benchmirt.model.priors import average_item, per_parameter, with_fixed_slope
 from benchmirt.model.problem import Problem
-from benchmirt.model.state import State, to_posterior
+from benchmirt.model.state import State, stacked, to_posterior
 from benchmirt.posterior.levels import Levels
 from benchmirt.posterior.links import linked
 
@@ -134,8 +133,8 @@ def cold_state(problem: Problem) -> State:
 
 def with_items(problem: Problem, levels: Levels, like: State | None = None) -> State:
     """Items regressed on these `levels`. Their priors and shapes start from those of a fit `like` this one."""
-    blocks, size, of_item = problem.responses.itemised.blocks, levels.n_styles + 2, problem.benchmark_of
-    shapes = [shape[0] for shape in like.shapes()] if like else _first_shapes(problem)
+    blocks, size = problem.responses.itemised.blocks, levels.n_styles + 2
+    shapes = [shape[0] for shape in like.auxiliaries] if like else _first_shapes(problem)
     pooled = with_fixed_slope(np.diag(per_parameter(problem.priors.item_sd, size)[problem.free(size)] ** 2), size)
     group, pull = np.tile(pooled, (len(blocks), 1, 1)), np.zeros((len(blocks), size))
     if like and len(like.item) == size:
@@ -147,13 +146,12 @@ def with_items(problem: Problem, levels: Levels, like: State | None = None) -> S
         offsets = STRETCH * likelihood.initial_intercepts(block.grid(), shape)
         item[-1, span] = offsets - offsets @ block.item_shares
         own = np.zeros((len(offsets) * likelihood.auxiliary_per_item, len(shape)))
-        auxiliaries.append(problem.tensor(np.vstack([shape, own])))
+        auxiliaries.append(np.vstack([shape, own], dtype=np.float32))
     # About the posterior's width: much less would tell the priors that all items are alike.
     n_answers = np.array([block.n_scores / max(len(block.items), 1) for block in blocks])
     cov = np.linalg.inv(np.linalg.inv(group) + ANSWER_PRECISION * n_answers[:, None, None] * np.eye(size))
-    item_cov = torch.index_select(problem.tensor(cov).permute(1, 2, 0), 2, of_item).contiguous()
-    means = problem.sums(problem.tensor(item)).T.double().numpy(force=True) / problem.sizes[:, None].clip(min=1)
-    state = State(levels, problem.tensor(item), item_cov, means, group, pooled, pull, tuple(auxiliaries))
+    means, item_cov = problem.sums(item) / problem.sizes[:, None].clip(min=1), np.repeat(stacked(cov), problem.sizes, 2)
+    state = State(levels, item.astype(np.float32), item_cov, means, group, pooled, pull, tuple(auxiliaries))
     if not blocks or problem.frozen:
         return state
     return replace(

@@ -1,14 +1,15 @@
 """How many dimensions of style the scores support, and where they start: a parallel analysis of the residuals."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from benchmirt.common.arrays import Array
 from benchmirt.data.designs import MODELS_PER_DIMENSION
-from benchmirt.inference.natural.logits import Panels
+from benchmirt.inference.natural.logits import Panels, features_of
+from benchmirt.model.likelihoods.base import PerCell
+from benchmirt.model.observations import Tile
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
 from benchmirt.posterior.levels import Levels
@@ -18,29 +19,30 @@ ITEMS_PER_STYLE = 10
 MARGIN = 1.1  # Over the largest eigenvalue that the same residuals have with random signs.
 SPARE_COMPONENTS, POWER_ROUNDS = 4, 5
 START_VARIANCE = 0.1
+SIGNS = np.array([-1, 1], np.float32)
 
 
-def _components(problem: Problem, residuals: list[Tensor], n: int) -> tuple[Array, Array]:
+def _components(problem: Problem, residuals: list[tuple[Tile, PerCell]], n: int) -> tuple[Array, Array]:
     """The largest eigenvalues, and their vectors (models, n), of the correlations of the models' residuals."""
-    n_models, squares = len(problem.responses.models), torch.full_like(problem.model_weight, 1e-6)
-    for tile, cells in zip(problem.tiles, residuals, strict=True):
-        squares[tile.rows] += tile.per_model(cells.new_ones(1, tile.n_items), cells.square())[0]
-    root = (problem.model_weight / squares).sqrt()
-    basis = problem.tensor(np.random.default_rng(0).normal(size=(min(n + SPARE_COMPONENTS, n_models), n_models)))
+    n_models = len(problem.responses.models)
+    squares = np.full(n_models, 1e-6)
+    for tile, cells in residuals:
+        squares[tile.rows] += tile.model_sums(np.ones((1, tile.n_items), np.float32), cells * cells)[0]
+    root = np.sqrt(problem.responses.model_weights / squares).astype(np.float32)
+    basis = np.random.default_rng(0).normal(size=(min(n + SPARE_COMPONENTS, n_models), n_models)).astype(np.float32)
     for _ in range(POWER_ROUNDS):
-        before = torch.linalg.qr(basis.T)[0].T
-        scaled, basis = before * root, torch.zeros_like(before)
-        for tile, cells in zip(problem.tiles, residuals, strict=True):
-            basis[:, tile.rows] += tile.per_model(tile.per_item(scaled[:, tile.rows], cells), cells)
+        before = np.ascontiguousarray(np.linalg.qr(basis.T)[0].T)
+        scaled, basis = before * root, np.zeros_like(before)
+        for tile, cells in residuals:
+            basis[:, tile.rows] += tile.model_sums(tile.item_sums(scaled[:, tile.rows], cells), cells)
         basis *= root
-    values, vectors = np.linalg.eigh((before @ basis.T).numpy(force=True))
-    return values[::-1][:n], (before.numpy(force=True).T @ vectors)[:, ::-1][:, :n]
+    values, vectors = np.linalg.eigh(before @ basis.T)
+    return values[::-1][:n], (before.T @ vectors)[:, ::-1][:, :n]
 
 
 def _fitted_freedom(problem: Problem, state: State) -> float:
     """The degrees of freedom that an item's fit has taken from its residuals."""
-    precision = problem.tensor(state.group_inverse[0])[problem.benchmark_of].permute(1, 2, 0)
-    return len(state.item) - float((precision * state.item_cov).sum((0, 1)).mean())
+    return len(state.item) - float((state.group_inverse[0] * problem.sums(state.item_cov)).sum() / problem.sizes.sum())
 
 
 def find_style(problem: Problem, state: State, least: int, most: int) -> Array:
@@ -49,17 +51,17 @@ def find_style(problem: Problem, state: State, least: int, most: int) -> Array:
     most = max(min(most, n_models // MODELS_PER_DIMENSION, problem.sizes.sum() // ITEMS_PER_STYLE), least)
     if not most:
         return np.zeros((n_models, 0))
-    panels, residuals = Panels(problem, state.levels), []
-    for tile in problem.tiles:
-        (mean, inflation), auxiliary = panels.logits(tile, state), state.auxiliary_for(tile)
-        if problem.compiles:
-            tile.compiled_terms(mean.numpy(), inflation.numpy(), auxiliary)
-        residuals.append(mean if problem.compiles else tile.expect(mean, inflation, auxiliary).gradient)
+    panels, features = Panels(problem, state.levels), features_of(state.item, state.item_cov)
+    residuals = [
+        (tile, panels.terms(tile, state, state.item[:, tile.items], features[:, tile.items]).gradient)
+        for tile in chain.from_iterable(problem.batches)
+    ]
     values, vectors = _components(problem, residuals, most)
     if most > least:
         rng = np.random.default_rng(0)
         flipped = [
-            cells * problem.tensor(2 * rng.integers(2, size=cells.shape, dtype=np.int8) - 1) for cells in residuals
+            (tile, cells * tile.beside(SIGNS[rng.integers(2, size=len(cells), dtype=np.int8)]))
+            for tile, cells in residuals
         ]
         chance = _components(problem, flipped, most)[0][0] * n_models / (n_models - _fitted_freedom(problem, state))
         vectors = vectors[:, : max(int((values > MARGIN * chance).sum()), least)]

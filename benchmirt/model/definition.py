@@ -9,6 +9,7 @@ from benchmirt.model.items import centred, sample_auxiliary, sample_items
 from benchmirt.model.levels import levels_from, run_plates, sample_latent, sample_loadings, sample_own
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import item_auxiliary
+from benchmirt.model.torch_tiles import in_torch
 from benchmirt.posterior.levels import Levels
 
 
@@ -21,6 +22,7 @@ class IrtModel:
     def __init__(self, problem: Problem, fitted: Levels) -> None:
         """Of `fitted`, only the number of styles and each run's link are used."""
         self.problem, self.n_styles = problem, fitted.n_styles
+        self.tiles = [in_torch(tile, problem.device) for tile in problem.tiles]
         self.link = tuple(map(problem.tensor, (fitted.stretch, fitted.tilt, fitted.shift)))
 
     def __call__(self, observed: bool = True) -> None:
@@ -40,9 +42,9 @@ class IrtModel:
         problem = self.problem
         item = centred(problem, sample_items(problem, self.n_styles), self.n_styles + 2)
         auxiliaries = [sample_auxiliary(problem, n) for n in range(len(problem.likelihoods))]
-        for n, tile in enumerate(problem.tiles):
+        for n, tile in enumerate(self.tiles):
             regressors = torch.column_stack([base[:, tile.benchmark], style, torch.ones_like(base[:, 0])])[tile.rows]
-            weight = tile.pair(problem.item_weight[None, tile.items], problem.model_weight[None, tile.rows])
+            weight = tile.pair(tile.beside(problem.item_weight[None, tile.items]), tile.beside(tile.weight[None]))
             auxiliary = item_auxiliary(auxiliaries[tile.benchmark], tile.within)
             with pyro.poutine.scale(scale=weight):
                 tile.observe(f"score_{n}", tile.pair(item[tile.items].T, regressors.T), auxiliary, observed)
@@ -51,7 +53,7 @@ class IrtModel:
         problem, first = self.problem, len(self.problem.sizes)
         logits, precision = (problem.tensor(values[:, first:]) for values in problem.totals)
         noise = dist.Normal(level[:, first:], precision.where(precision > 0, 1).rsqrt()).mask(precision > 0)
-        weights = problem.model_weight[:, None] * problem.tensor(problem.design.shares[first:])
+        weights = problem.tensor(problem.responses.model_weights[:, None] * problem.design.shares[first:])
         models, benchmarks = run_plates("total", logits)
         with models, benchmarks, pyro.poutine.scale(scale=weights):
             pyro.sample("total", noise, obs=logits if observed else None)

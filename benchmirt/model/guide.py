@@ -17,7 +17,7 @@ from benchmirt.model.items import centred
 from benchmirt.model.levels import levels_from, loadings_in_force, own_weights, run_plates
 from benchmirt.model.priors import average_item, with_fixed_slope
 from benchmirt.model.problem import Problem
-from benchmirt.model.state import State, to_numpy
+from benchmirt.model.state import State, by_item, stacked
 
 GAUSSIANS = {"latent": "models", "loading": "benchmarks", "item": "items"}
 POSITIVE = ("_diagonal", "precision", "tail")
@@ -45,7 +45,7 @@ def point_sites(problem: Problem, state: State) -> dict[str, Tensor]:
             "group", pooled.inverse() @ _factor(state.group_cov[:, free, free])
         )
     for n, auxiliary in enumerate(state.auxiliaries):
-        sites |= {f"shape_{n}": auxiliary[0], f"item_shape_{n}": auxiliary[1:]}
+        sites |= {f"shape_{n}": torch.tensor(auxiliary[0]), f"item_shape_{n}": torch.tensor(auxiliary[1:])}
     return {name: value.to(problem.device).float().contiguous() for name, value in sites.items() if value.numel()}
 
 
@@ -53,12 +53,12 @@ def gaussians(problem: Problem, state: State) -> dict[str, tuple[Tensor, Tensor]
     """Means and Cholesky factors. A loading that the spec fixes stands at its prior."""
     levels, free = state.levels, problem.design.free_loadings
     loading = np.where(free, levels.loading, levels.usual_loading)
-    item = to_numpy(state.item) - np.repeat(state.group_mean - average_item(len(state.item)), problem.sizes, 0)
+    item = by_item(state.item) - np.repeat(state.group_mean - average_item(len(state.item)), problem.sizes, 0)
     own = problem.free(len(state.item))
     found = {
         "latent": (levels.latent, levels.latent_cov),
         "loading": (loading, levels.loading_cov + ~free[:, None] * levels.loading_spread),
-        "item": (item[:, own], to_numpy(state.item_cov)[:, own, own]),
+        "item": (item[:, own], by_item(state.item_cov)[:, own, own]),
     }
     return {
         name: (problem.tensor(mean), problem.tensor(np.linalg.cholesky(cov.astype(float))))
@@ -115,14 +115,14 @@ def state_from_sites(problem: Problem, like: State, sites: dict[str, Tensor], co
         return replace(like, levels=levels)
     auxiliaries = []
     for n in range(len(problem.likelihoods)):
-        auxiliary = sites.get(f"shape_{n}", like.item.new_zeros(0))[None]
-        auxiliaries.append(torch.cat([auxiliary, sites.get(f"item_shape_{n}", auxiliary[:0])]))
+        auxiliary = sites.get(f"shape_{n}", torch.zeros(0))[None]
+        auxiliaries.append(torch.cat([auxiliary, sites.get(f"item_shape_{n}", auxiliary[:0])]).numpy(force=True))
     pooled = factor_from_sites(sites, "pooled")
     size, own = len(like.item), covariance_of(pooled @ factor_from_sites(sites, "group"))
-    item = centred(problem, sites["item"], size).T.contiguous()
-    item_cov = problem.tensor(with_fixed_slope(array(covs["item"]), size)).permute(1, 2, 0).contiguous()
+    item = stacked(array(centred(problem, sites["item"], size)))
+    item_cov = stacked(with_fixed_slope(array(covs["item"]), size))
     priors = with_fixed_slope(own, size), with_fixed_slope(covariance_of(pooled), size)
-    means = array(problem.sums(item).T) / problem.sizes[:, None]
+    means = problem.sums(item) / problem.sizes[:, None]
     return State(levels, item, item_cov, means, priors[0], priors[1], like.pull, tuple(auxiliaries))
 
 
@@ -153,9 +153,8 @@ class Guide:
                 plate = pyro.plate(f"{name.removeprefix('item_')}_items", len(value))
             with plate:
                 sites[name] = pyro.sample(name, dist.Delta(self._param(name), event_dim=1))
-        for (name, plate_name), weight in zip(
-            GAUSSIANS.items(), (problem.model_weight, 1.0, problem.item_weight), strict=True
-        ):
+        weights = problem.tensor(problem.responses.model_weights), 1.0, problem.tensor(problem.item_weight)
+        for (name, plate_name), weight in zip(GAUSSIANS.items(), weights, strict=True):
             if name in self.start:
                 with pyro.plate(plate_name, len(self.start[name])), pyro.poutine.scale(scale=weight):
                     gaussian = dist.MultivariateNormal(self._param(name), scale_tril=self._param(f"{name}_tril"))

@@ -14,7 +14,9 @@ def centred(problem: Problem, free: Tensor, size: int) -> Tensor:
     """Whole items from their `free` parameters, moved so that each benchmark's average is `average_item`."""
     item = torch.nn.functional.pad(free, (size - free.shape[1], 0), value=1.0)
     target = average_item(item.shape[1]) if problem.averages is None else problem.averages
-    return item - (problem.sums(item.T * problem.item_share).T - problem.tensor(target))[problem.benchmark_of]
+    of_item, shares = torch.as_tensor(problem.benchmark_of, device=item.device), problem.tensor(problem.item_share)
+    averages = item.new_zeros(len(problem.sizes), size).index_add(0, of_item, item * shares[:, None])
+    return item - (averages - problem.tensor(target))[of_item]
 
 
 def sample_items(problem: Problem, n_styles: int) -> Tensor:
@@ -25,7 +27,7 @@ def sample_items(problem: Problem, n_styles: int) -> Tensor:
     with pyro.plate("item_groups", n_groups):
         root = covariance_root(pooled @ sample_precision("group", priors.group_strength, sd / sd, (n_groups,)))
     prior = dist.MultivariateNormal(problem.tensor(average_item(size)[free]), scale_tril=root[problem.benchmark_of])
-    with pyro.plate("items", len(problem.item_weight)), pyro.poutine.scale(scale=problem.item_weight):
+    with pyro.plate("items", len(problem.item_weight)), pyro.poutine.scale(scale=problem.tensor(problem.item_weight)):
         return draw("item", prior, (len(problem.item_weight), len(sd)))
 
 
@@ -38,6 +40,7 @@ def sample_auxiliary(problem: Problem, n: int) -> Tensor:
     auxiliary = draw(f"shape_{n}", dist.Normal(centre, priors.auxiliary_sd).to_event(1), (1, len(centre)))
     if not likelihood.auxiliary_per_item:
         return auxiliary
-    weight, prior = problem.item_weight[problem.responses.spans[n]], dist.Normal(0 * centre, priors.item_auxiliary_sd)
+    weight = problem.tensor(problem.item_weight[problem.responses.spans[n]])
+    prior = dist.Normal(0 * centre, priors.item_auxiliary_sd)
     with pyro.plate(f"shape_{n}_items", len(weight)), pyro.poutine.scale(scale=weight):
         return torch.cat([auxiliary, draw(f"item_shape_{n}", prior.to_event(1), (len(weight), len(centre)))])

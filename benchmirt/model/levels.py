@@ -21,7 +21,7 @@ def sample_latent(problem: Problem, n_styles: int) -> Tensor:
     if problem.design.structure.learns_ability_spread:
         factor = sample_precision("spread", problem.priors.spread_strength, root.new_ones(n))
         root = torch.block_diag(covariance_root(factor), root[n:, n:])
-    with pyro.plate("models", n_models), pyro.poutine.scale(scale=problem.model_weight):
+    with pyro.plate("models", n_models), pyro.poutine.scale(scale=problem.tensor(problem.responses.model_weights)):
         return draw("latent", dist.MultivariateNormal(0 * root[0], scale_tril=root), (n_models, len(root)))
 
 
@@ -42,7 +42,7 @@ def sample_loadings(problem: Problem) -> Tensor:
 
 
 def own_weights(problem: Problem) -> Tensor:
-    return problem.model_weight[:, None] * problem.tensor(problem.design.shares[problem.design.has_own])
+    return problem.tensor(problem.responses.model_weights[:, None] * problem.design.shares[problem.design.has_own])
 
 
 def sample_own(problem: Problem) -> Tensor:

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from benchmirt.common.arrays import Array
 from benchmirt.common.workers import in_threads
@@ -19,6 +17,9 @@ from benchmirt.model.observations import Tile
 from benchmirt.model.priors import Priors
 from benchmirt.model.tiling import cut_tiles, in_batches
 from benchmirt.model.totals import observed_totals
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Result = TypeVar("Result")
 
@@ -32,7 +33,7 @@ class Frozen:
     """
 
     models: Array
-    items: Tensor
+    items: Array
     benchmarks: Array
     suspect: Array
 
@@ -46,29 +47,36 @@ class Problem:
 
     responses: Responses
     design: Design
-    device: torch.device
+    device: str
     likelihoods: tuple[Likelihood, ...]
     tiles: tuple[Tile, ...]
     priors: Priors = field(default_factory=Priors)
     frozen: Frozen | None = None
     averages: Array | None = None
 
-    def tensor(self, values: Array) -> Tensor:
+    def tensor(self, values: Array) -> "Tensor":
+        """For the Pyro model. The default solver loads torch only on a GPU."""
+        import torch
+
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
     @property
-    def compiles(self) -> bool:
-        return self.device.type == "cpu"
+    def on_gpu(self) -> bool:
+        return self.device.startswith("cuda")
 
     @cached_property
     def batches(self) -> list[list[Tile]]:
-        """The tiles, cut up and gathered into runs that suit a CPU's cache."""
-        return in_batches(self.tiles) if self.compiles else [[tile] for tile in self.tiles]
+        """The tiles, cut up and gathered into runs that suit a CPU's cache; or each by itself, on the GPU."""
+        if not self.on_gpu:
+            return in_batches(self.tiles)
+        from benchmirt.model.torch_tiles import in_torch
+
+        return [[in_torch(tile, self.device)] for tile in self.tiles]
 
     @cached_property
     def usual_cells(self) -> float:
         """Of the pieces in the batches, on a CPU."""
-        return self.compiles * self.responses.n_scores / max(sum(map(len, self.batches)), 1)
+        return (not self.on_gpu) * self.responses.n_scores / max(sum(map(len, self.batches)), 1)
 
     def over_batches(self, visit: Callable[[list[Tile]], Result]) -> Iterator[Result]:
         return in_threads(visit, self.batches, self.usual_cells)
@@ -78,24 +86,26 @@ class Problem:
         return np.array([len(block.items) for block in self.responses.itemised.blocks], int)
 
     @cached_property
-    def benchmark_of(self) -> Tensor:
-        return torch.as_tensor(np.repeat(np.arange(len(self.sizes)), self.sizes), device=self.device)
+    def benchmark_of(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
-    def item_weight(self) -> Tensor:
-        return self.tensor(np.repeat(self.design.weights[: len(self.sizes)], self.sizes))
+    def item_weight(self) -> Array:
+        return np.repeat(self.design.weights[: len(self.sizes)], self.sizes)
 
     @cached_property
-    def item_share(self) -> Tensor:
-        return self.tensor(self.responses.item_shares[: self.sizes.sum()])
+    def item_share(self) -> Array:
+        return np.asarray(self.responses.item_shares[: self.sizes.sum()], np.float32)
 
-    def sums(self, values: Tensor) -> Tensor:
-        """Over each benchmark's items, which lie along the last axis."""
-        return values.new_zeros(*values.shape[:-1], len(self.sizes)).index_add(-1, self.benchmark_of, values)
+    def sums(self, values: Array) -> Array:
+        """Over each benchmark's items, which lie along the last axis. The benchmarks lie along the first."""
+        used, found = self.sizes > 0, np.zeros((len(self.sizes), *values.shape[:-1]))
+        found[used] = np.moveaxis(np.add.reduceat(values, (self.sizes.cumsum() - self.sizes)[used], -1), -1, 0)
+        return found
 
-    @cached_property
-    def model_weight(self) -> Tensor:
-        return self.tensor(self.responses.model_weights)
+    def per_item(self, values: Array) -> Array:
+        """(n, items), from each benchmark's row of `values`."""
+        return np.repeat(values.T.astype(np.float32), self.sizes, 1)
 
     @cached_property
     def totals(self) -> tuple[Array, Array]:
@@ -118,7 +128,7 @@ class Problem:
     def freezing(self, models: Array, items: Array, suspect: Array | None = None) -> "Problem":
         benchmarks = np.array([items[span].any() for span in self.responses.spans])
         suspect = np.zeros(self.responses.answered.shape, bool) if suspect is None else suspect
-        return replace(self, frozen=Frozen(models, torch.as_tensor(items, device=self.device), benchmarks, suspect))
+        return replace(self, frozen=Frozen(models, items, benchmarks, suspect))
 
     def with_dims(self, n_dims: int) -> "Problem":
         return replace(self, design=self.design.exploratory(n_dims))
@@ -133,7 +143,7 @@ def likelihoods_for(responses: Responses, design: Design) -> tuple[Likelihood, .
 
 
 def build_problem(
-    responses: Responses, design: Design, device: str | torch.device = "cpu", likelihoods: tuple[Likelihood, ...] = ()
+    responses: Responses, design: Design, device: str = "cpu", likelihoods: tuple[Likelihood, ...] = ()
 ) -> Problem:
-    device, likelihoods = torch.device(device), likelihoods or likelihoods_for(responses, design)
+    likelihoods = likelihoods or likelihoods_for(responses, design)
     return Problem(responses, design, device, likelihoods, tuple(cut_tiles(responses, likelihoods, device)))

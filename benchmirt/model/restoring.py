@@ -20,7 +20,7 @@ def restore(solution: Solution) -> tuple[Problem, State]:
     problem = build_problem(responses, design.unweighted() if solution.provenance.method == "nuts" else design)
     problem = problem.freezing(np.zeros(len(responses.models), bool), np.zeros(responses.n_items, bool), solution.wide)
     state = from_posterior(problem, posterior, solution.shapes)
-    problem = replace(problem, averages=problem.sums(state.item * problem.item_share).T.numpy())
+    problem = replace(problem, averages=problem.sums(state.item * problem.item_share))
     return problem, state
 
 

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
-from torch import Tensor
 
 from benchmirt.common.arrays import Array
+from benchmirt.model.likelihoods.base import PerCell
 from benchmirt.model.observations import Tile
 from benchmirt.model.priors import average_item, with_fixed_slope
 from benchmirt.model.problem import Problem
 from benchmirt.model.totals import total_curve
 from benchmirt.posterior.levels import Levels
 from benchmirt.posterior.parameters import Axes, Posterior
-
-Values = TypeVar("Values", Tensor, Array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,48 +27,47 @@ class State:
     """
 
     levels: Levels
-    item: Tensor
-    item_cov: Tensor
+    item: Array
+    item_cov: Array
     group_mean: Array
     group_cov: Array
     pooled_cov: Array
     pull: Array
-    auxiliaries: tuple[Tensor, ...]
+    auxiliaries: tuple[Array, ...]
 
     @cached_property
     def group_inverse(self) -> tuple[Array, Array]:
         """`group_cov`'s inverses and log determinants. Raises `LinAlgError` unless all are positive definite."""
         return np.linalg.inv(self.group_cov), 2 * np.log(np.linalg.cholesky(self.group_cov).diagonal(0, 1, 2)).sum(1)
 
-    def auxiliary_for(self, tile: Tile) -> Tensor:
-        auxiliary: Tensor = item_auxiliary(self.auxiliaries[tile.benchmark], tile.within)
-        return auxiliary
-
-    def shapes(self) -> list[Array]:
-        return [auxiliary.numpy(force=True) for auxiliary in self.auxiliaries]
+    def auxiliary_for(self, tile: Tile) -> Array:
+        return np.asarray(item_auxiliary(self.auxiliaries[tile.benchmark], tile.within))
 
 
-def item_auxiliary(auxiliary: Values, items: slice = slice(None)) -> Values:
+def item_auxiliary(auxiliary: PerCell, items: slice = slice(None)) -> PerCell:
     """A likelihood's parameters for some of its benchmark's items, or one row that serves them all."""
-    own: Values = auxiliary if auxiliary.shape[0] == 1 else auxiliary[:1] + auxiliary[1:][items]
-    return own
+    return auxiliary if auxiliary.shape[0] == 1 else auxiliary[:1] + auxiliary[1:][items]
 
 
-def to_numpy(values: Tensor) -> Array:
-    """With the stacking axis first."""
-    return np.ascontiguousarray(values.movedim(-1, 0).numpy(force=True))
+def by_item(values: Array) -> Array:
+    """With the items on the first axis, as a posterior has them."""
+    return np.moveaxis(values, -1, 0).copy()
+
+
+def stacked(values: Array) -> Array:
+    """With the items on the last axis, as a state has them."""
+    return np.moveaxis(values, 0, -1).astype(np.float32, order="C")
 
 
 def to_posterior(problem: Problem, state: State, axes: Axes | None = None) -> Posterior:
     """By default, on the solver's own axes."""
     levels, n_totals = state.levels, problem.responses.n_totals
-    item, item_cov = to_numpy(state.item), to_numpy(state.item_cov)
-    item = item.copy()
+    item, item_cov = by_item(state.item), by_item(state.item_cov)
     item[:, : problem.free(item.shape[1]).start] = 1
     item = np.vstack([item, np.tile(average_item(item.shape[1]), (n_totals, 1))])
     curves = [
         likelihood.curve(item_auxiliary(shape).astype(float))
-        for likelihood, shape in zip(problem.likelihoods, state.shapes(), strict=True)
+        for likelihood, shape in zip(problem.likelihoods, state.auxiliaries, strict=True)
     ]
     curves += [total_curve(scale) for scale in levels.scale[len(curves) :]]
     axes = axes or Axes.along(levels, _reported(levels, item, problem.design.n_dims))
@@ -93,7 +89,7 @@ def from_posterior(problem: Problem, posterior: Posterior, shapes: Sequence[Arra
     item, item_cov = posterior.item[:n_items], posterior.item_cov[:n_items]
     eye = np.eye(item.shape[1])
     item_cov = item_cov + eye * (item_cov.diagonal(0, 1, 2) == 0)[:, None] * 1e-6  # Slopes that are fixed.
-    means = problem.sums(problem.tensor(item.T)).T.numpy(force=True) / problem.sizes[:, None]
+    means = problem.sums(item.T) / problem.sizes[:, None]
     offset = item - np.repeat(means, problem.sizes, 0)
     squares = offset[:, :, None] * offset[:, None] + item_cov
     pooled = (squares.sum(0) + priors.pooled_strength * priors.item_sd[0] ** 2 * eye) / (
@@ -103,5 +99,6 @@ def from_posterior(problem: Problem, posterior: Posterior, shapes: Sequence[Arra
     group = (sums + priors.group_strength * pooled) / (problem.sizes[:, None, None] + priors.group_strength)
     free = problem.free(len(eye))
     group, pooled = (with_fixed_slope(own[..., free, free], len(eye)) for own in (group, pooled))
-    mean, cov = (problem.tensor(values).movedim(0, -1).contiguous() for values in (item, item_cov))
-    return State(posterior.levels, mean, cov, means, group, pooled, 0 * group[:, 0], tuple(map(problem.tensor, shapes)))
+    mean, cov = stacked(item), stacked(item_cov)
+    auxiliaries = tuple(shape.astype(np.float32) for shape in shapes)
+    return State(posterior.levels, mean, cov, means, group, pooled, 0 * group[:, 0], auxiliaries)

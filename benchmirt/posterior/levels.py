@@ -18,7 +18,6 @@ PER_RUN = ("observed", "precision", "coupling", "stretch", "tilt", "shift")
 PER_MODEL = ("latent", "latent_cov", "own_mean", "own_variance", *PER_RUN)
 MAX_WIDENING = 4.0  # Far out, the Student-t's curvature turns negative. Its stand-in keeps this share of its pull.
 NODES, WEIGHTS = (np.polynomial.hermite_e.hermegauss(5) / np.array([[1], [math.sqrt(2 * math.pi)]])).astype(np.float32)
-PAIRED_WEIGHTS = WEIGHTS[:3] * np.array([1, 1, 0.5], np.float32)  # Nodes of equal weight share one logarithm.
 
 
 def _mean(at_nodes: Array) -> Array:
@@ -144,7 +143,7 @@ class Levels:
         return flat(self.loading[:, :-1, None] * self.loading[:, None, :-1])
 
     @cached_property
-    def _residual_variance(self) -> Array:
+    def residual_variance(self) -> Array:
         if self.n_styles:
             through_latent = np.einsum("mbl,mbl->mb", self.design @ self.latent_cov, self.design)
         else:
@@ -152,17 +151,12 @@ class Levels:
         return np.asarray(through_latent + self._through_loading)
 
     @cached_property
-    def squared_residual(self) -> Array:
-        """Its expectation."""
-        return np.asarray(self.residual**2 + self._residual_variance)
-
-    @cached_property
     def own(self) -> Array:
         return np.asarray(self.own_mean + self.trust * self.residual)
 
     @cached_property
     def own_sd(self) -> Array:
-        unsure = self._residual_variance.clip(min=0)
+        unsure = self.residual_variance.clip(min=0)
         return np.asarray(np.sqrt(self.trust**2 * unsure + (1 - self.trust) * self.own_variance))
 
     @cached_property
@@ -273,29 +267,10 @@ class Levels:
         cov = np.linalg.inv(precision) if len(self.spread) > 1 else 1 / precision
         return replace(self, latent=np.einsum("mkl,ml->mk", cov, pull), latent_cov=cov)
 
-    @cached_property
-    def _own_nodes(self) -> tuple[Array, Array, Array]:
-        """The runs that have an own term; the benchmarks' scales, or 1; and quadrature nodes in those units."""
-        scale = np.where(self.scale > 0, self.scale, 1)
-        mean, sd = ((values / scale).astype(np.float32) for values in (self.own, self.own_sd))
-        nodes = sd * NODES[:, None, None]
-        nodes += mean
-        return (self.precision > 0) & (self.scale > 0), scale, nodes
-
-    def own_density(self) -> Array:
-        """(M, B): each own term's expected log prior density, plus its entropy."""
-        if not self.scale.any():
-            return np.zeros(self.observed.shape)
-        ran, scale, nodes = self._own_nodes
-        constant = math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) + (1 - math.log(FREEDOM / 2)) / 2
-        entropy = np.log(np.where(ran, self.own_variance / (1 + self.precision * self.own_variance) / scale**2, 1)) / 2
-        tails = 1 + nodes**2 / FREEDOM
-        paired = np.log(tails[:3] * tails[:1:-1]) * PAIRED_WEIGHTS[:, None, None]
-        return np.asarray(ran * (constant + entropy - (FREEDOM + 1) / 2 * paired.sum(0)))
-
     def in_the_tails(self) -> "Levels":
         """With `own_mean` and `own_variance` matched to the Student-t's slope and curvature at each own term."""
-        ran, scale, nodes = self._own_nodes
+        ran, scale = (self.precision > 0) & (self.scale > 0), np.where(self.scale > 0, self.scale, 1)
+        nodes = ((self.own + self.own_sd * NODES[:, None, None]) / scale).astype(np.float32)
         firmness = (FREEDOM + 1) / (FREEDOM + nodes**2)
         pull = firmness * nodes
         curvature = _mean(pull * NODES[:, None, None]) / (scale * np.where(ran, self.own_sd, 1))

@@ -1,22 +1,27 @@
 """The compiled round against the torch path and the Pyro model, and sparse tiles against dense ones."""
 
+import subprocess
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from elbo import compare_objectives
-from helpers import holding_sparse, one_ability_study
+from elbo import compare_objectives, private_pyro
+from helpers import holding_sparse, one_ability_study, quiet_fit, styled_study
 from scipy.special import expit, log_expit
+from scipy.stats import betabinom
 
 import benchmirt
 from benchmirt import Spec
 from benchmirt.data.designs import make_design
-from benchmirt.inference.natural import sweep
-from benchmirt.inference.runtime import isolated
+from benchmirt.inference.natural import own_terms, sweep
 from benchmirt.inference.start import cold_state, solve, with_items
 from benchmirt.inference.style import with_style
 from benchmirt.model import cell_kernels, observations, tiling
 from benchmirt.model.likelihoods import binomial
-from benchmirt.model.likelihoods.graded import grade_sums
+from benchmirt.model.likelihoods.base import Cells
 from benchmirt.model.problem import Problem, build_problem
 from benchmirt.posterior.curves import SOFTENING
 
@@ -55,16 +60,26 @@ def assert_same_round(one, other):
             np.testing.assert_allclose(*(getattr(part(own[1]), name) for own in (one, other)), 2e-3, 1e-3, err_msg=name)
 
 
-def test_the_compiled_sums_of_grades_are_torchs():
-    with isolated():
-        level, cuts = torch.randint(4, (30, 20)).float(), torch.randn(30, 5).sort()[0]
-        cells, sums = (
-            (level, cuts, torch.randn(30, 20), 1 + torch.rand(30, 20), torch.rand(30, 20)),
-            torch.zeros(2, 5, 30, 4),
-        )
-        cell_kernels.grade_sums(*(values.numpy() for values in (*cells, sums[0])))
-        grade_sums(*cells, sums[1])
-    np.testing.assert_allclose(sums[0], sums[1], atol=1e-4)
+@pytest.mark.parametrize("trials", [1, 7, binomial.FEW_TRIALS, 3000])
+@pytest.mark.parametrize("total", [0.05, 4.0, 5000.0])
+def test_the_beta_binomial_is_scipys(trials, total):
+    rng = np.random.default_rng(0)
+    logit, runs = rng.uniform(-12, 12, 5000).astype(np.float32), rng.integers(1, trials + 1, 5000)
+    right = rng.integers(runs + 1)
+    cells = Cells(np.float32([right, runs - right]), None, np.ones(5000, np.float32))
+    likelihood = object.__new__(binomial.Binomial)
+    found = likelihood.terms(cells, logit, np.ones_like(logit), np.log([[total]])).value
+    hit, miss = expit(logit.astype(float)), expit(-logit.astype(float))
+    np.testing.assert_allclose(found, betabinom.logpmf(right, runs, total * hit, total * miss), 2e-5, 2e-4)
+
+
+def test_the_compiled_tails_are_those_that_a_bank_uses(frame):
+    levels = start(problem_of(frame, 2), 1).levels
+    levels = replace(levels, observed=levels.observed + np.random.default_rng(0).standard_t(2, levels.observed.shape))
+    found, plain = np.empty((2, *levels.observed.shape), np.float32), levels.in_the_tails()
+    own_terms.tails(own_terms.of_runs(levels, levels.precision), np.float32(levels.scale), found, np.zeros((2, 4)))
+    assert (plain.own_variance > 4 * levels.scale**2).any()
+    np.testing.assert_allclose(found, [plain.own_mean, plain.own_variance], 2e-3, 1e-4)
 
 
 def test_its_series_match_the_closed_form():
@@ -78,23 +93,43 @@ def test_its_series_match_the_closed_form():
 
 
 @pytest.mark.parametrize(("n_styles", "rate"), [(0, 1.0), (1, 0.25), (4, 1.0)])
-def test_a_round_is_that_of_the_torch_path(frame, monkeypatch, n_styles, rate):
-    with isolated():
+@pytest.mark.parametrize("layout", [nullcontext, holding_sparse])
+def test_a_round_is_that_of_the_torch_path(frame, monkeypatch, layout, n_styles, rate):
+    with layout():
         problem = problem_of(frame, 2)
-        state = start(problem, n_styles)
-        assert sum(map(len, problem.batches)) > len(problem.batches) > len(problem.tiles) - 1
-        compiled = sweep.sweep(problem, state, rate)
-        monkeypatch.setattr(Problem, "compiles", False)
-        monkeypatch.setattr(binomial, "FEW_TRIALS", 0)
-        plain = sweep.sweep(problem, state, rate)
+    state = start(problem, n_styles)
+    assert sum(map(len, problem.batches)) > len(problem.batches) > len(problem.tiles) - 1
+    compiled = sweep.sweep(problem, state, rate)
+    monkeypatch.setattr(Problem, "on_gpu", True)
+    with private_pyro():
+        plain = sweep.sweep(problem := replace(problem), state, rate)
+    assert isinstance(problem.batches[0][0].data, torch.Tensor)
     assert_same_round(compiled, plain)
-    for shapes in zip(compiled[1].shapes(), plain[1].shapes(), strict=True):
+    for shapes in zip(compiled[1].auxiliaries, plain[1].auxiliaries, strict=True):
         np.testing.assert_allclose(*shapes, atol=2e-3)
+
+
+def test_a_whole_fit_on_the_torch_path_is_the_same(monkeypatch):
+    frame = styled_study()[0]
+    compiled = quiet_fit(frame, dims=1)
+    monkeypatch.setattr(Problem, "on_gpu", True)
+    with private_pyro():
+        plain = quiet_fit(frame, dims=1)
+    assert compiled._solution.posterior.levels.n_styles >= 2
+    np.testing.assert_allclose(*(fit.predict(frame).predicted for fit in (plain, compiled)), atol=0.005)
+
+
+def test_a_default_analysis_loads_no_torch(tmp_path):
+    code = (
+        "import sys, benchmirt as b; b.fit(b.simulate(n_items=20)).report(sys.argv[1]); sys.exit('torch' in "
+        "sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True).returncode == 0
 
 
 @pytest.mark.parametrize("n_styles", [0, 2])
 def test_a_round_on_sparse_cells_is_the_same(frame, n_styles):
-    with isolated():
+    with private_pyro():
         full = problem_of(frame, 2)
         with holding_sparse():
             sparse = problem_of(frame, 2)
@@ -104,7 +139,7 @@ def test_a_round_on_sparse_cells_is_the_same(frame, n_styles):
 
 
 def test_pyros_elbo_is_the_objective_of_both(frame):
-    with isolated():
+    with private_pyro():
         full = problem_of(frame, 2)
         with holding_sparse():
             sparse = problem_of(frame, 2)

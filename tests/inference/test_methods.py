@@ -8,17 +8,16 @@ import pandas as pd
 import pyro
 import pytest
 import torch
-from elbo import compare_objectives, objectives_of
+from elbo import compare_objectives, objectives_of, private_pyro
 from helpers import abilities, answers, long_table, one_ability, quiet_fit, styled_study
 
 import benchmirt
 from benchmirt import InputError, Spec
 from benchmirt.data.designs import make_design
-from benchmirt.inference import nuts
+from benchmirt.inference import nuts, svi
 from benchmirt.inference.natural import ascent, climb
 from benchmirt.inference.natural.sweep import Round, sweep
 from benchmirt.inference.potential import Potential
-from benchmirt.inference.runtime import isolated
 from benchmirt.inference.start import solve
 from benchmirt.model.definition import IrtModel
 from benchmirt.model.guide import Guide
@@ -52,7 +51,7 @@ def mixed():
     ids=lambda spec: spec.structure,
 )
 def test_pyros_elbo_is_the_solvers_objective(mixed, spec):
-    with isolated():
+    with private_pyro():
         problem = build_problem(mixed, make_design(spec, mixed, spec.dims or 1))
         outcome = solve(problem)
         elbo, objective = compare_objectives(problem, outcome.state, particles=20)
@@ -64,7 +63,7 @@ def test_pyros_elbo_is_the_solvers_objective(mixed, spec):
 def test_pyros_gradient_vanishes_at_the_solvers_solution(mixed, case):
     """In units of each parameter's own posterior sd, so that it says how far Pyro would move it."""
     responses = benchmirt.read(styled_study()[0]) if case == "styled" else mixed
-    with isolated():
+    with private_pyro():
         spec = Spec(structure="confirmatory") if case == "confirmatory" else Spec()
         problem = build_problem(responses, make_design(spec, responses))
         state = solve(problem).state
@@ -81,11 +80,11 @@ def test_pyros_gradient_vanishes_at_the_solvers_solution(mixed, case):
 def test_a_runs_gradient_is_that_of_the_cells():
     """With few models the items are unsure, so the terms that come through their variance are large."""
     responses = benchmirt.simulate({"a": (1.5,)}, n_models=6, n_items=80)
-    with isolated():
+    with private_pyro():
         problem = build_problem(responses, make_design(Spec(), responses))
         state = solve(problem).state
-        coupled = state.item_cov.clone()
-        coupled[0, 1] = coupled[1, 0] = 0.7 * (coupled[0, 0] * coupled[1, 1]).sqrt()
+        coupled = state.item_cov.copy()
+        coupled[0, 1] = coupled[1, 0] = 0.7 * np.sqrt(coupled[0, 0] * coupled[1, 1])
         at, up, down = (
             Round(
                 problem,
@@ -98,7 +97,7 @@ def test_a_runs_gradient_is_that_of_the_cells():
 
 
 def test_no_prior_can_be_moved_to_a_better_objective(mixed):
-    with isolated():
+    with private_pyro():
         problem = build_problem(mixed, make_design(Spec(structure="confirmatory"), mixed))
         state = climb.climb(problem, solve(problem).state, 1e-8).state
         best, levels = sweep(problem, state)[0], state.levels
@@ -111,21 +110,24 @@ def test_no_prior_can_be_moved_to_a_better_objective(mixed):
 
 def test_each_likelihoods_derivatives_are_those_of_its_value(mixed):
     for tile in build_problem(mixed, make_design(Spec(guessing={"binary": 0.2}), mixed)).tiles:
-        mean = torch.linspace(-3, 3, tile.data[0].numel()).view_as(tile.data[0])
-        shape = torch.tensor(tile.likelihood.auxiliary_centre(), dtype=torch.float32).expand(len(mean), -1)
+        centre = tile.likelihood.auxiliary_centre()
 
-        def terms(shift=0.0, variance=0.5, tile=tile, mean=mean, shape=shape):
-            return tile.expect(mean + shift, torch.full_like(mean, 1 + SOFTENING * variance), shape)
+        def terms(shift=0.0, variance=0.5, shape=centre, tile=tile):
+            mean = np.linspace(-3, 3, tile.n_cells, dtype=np.float32) + shift
+            return tile.terms(mean, np.full_like(mean, 1 + SOFTENING * variance), np.float32([shape] * tile.n_items))
 
         by_mean = (terms(0.02).value - terms(-0.02).value) / 0.04
         by_variance = (terms(0, 0.52).value - terms(0, 0.48).value) / 0.04
-        assert torch.allclose(terms().gradient, by_mean, atol=2e-3)
-        assert torch.allclose(terms().curvature, -2 * by_variance, atol=2e-3)
+        np.testing.assert_allclose(terms().gradient, by_mean, atol=2e-3)
+        np.testing.assert_allclose(terms().curvature, -2 * by_variance, atol=2e-3)
+        for k, step in enumerate(0.01 * np.eye(len(centre))):
+            by_shape = (terms(shape=centre + step).value - terms(shape=centre - step).value).sum() / 0.02
+            assert terms().auxiliary[0][:, k].sum() == pytest.approx(by_shape, rel=2e-3, abs=0.1)
 
 
 def test_the_samplers_jacobian_is_that_of_its_coordinates():
     responses = benchmirt.simulate({"a": (1, 0), "b": (0, 1), "c": (1, 1)}, n_models=6, n_items=3)
-    with isolated():
+    with private_pyro():
         problem = build_problem(responses, make_design(Spec(), responses, 2))
         potential = Potential(problem, solve(problem).state)
 
@@ -188,7 +190,7 @@ def test_the_pyro_model_predicts_as_the_fit_does():
     fit = quiet_fit(frame, dims=1)
     assert fit._solution.set_aside.sum() == 1
     expected = fit.predict(frame).groupby(["benchmark", "model"]).predicted.mean().unstack().to_numpy()
-    with isolated():
+    with private_pyro():
         model, guide = fit.to_pyro()
         drawn = pyro.infer.Predictive(model, guide=guide, num_samples=200)(observed=False)
     found = np.array([drawn[f"score_{n}"].mean((0, 1)) for n in range(4)])
@@ -207,16 +209,18 @@ def test_the_numpy_curves_give_the_solvers_derivatives(mixed):
     for tile, block, tolerance in zip(problem.tiles, mixed.blocks, (1e-5, 1e-5, 0.01, 0.15), strict=True):
         auxiliary = np.tile(tile.likelihood.auxiliary_centre(), (len(block.items), 1))
         mean = np.random.default_rng(0).normal(size=block.unit().shape)
-        terms = tile.expect(*map(problem.tensor, (mean, np.full_like(mean, 1 + SOFTENING * 0.5), auxiliary)))
+        terms = tile.terms(
+            *(np.float32(own) for own in (mean.ravel(), np.full(mean.size, 1 + SOFTENING * 0.5), auxiliary))
+        )
         trials = np.ones(1) if block.trials is None else block.trials
         gradient, curvature = tile.likelihood.curve(auxiliary).evidence(block.unit(), trials, mean, np.full(1, 0.5))
-        assert np.abs(gradient - terms.gradient.numpy()).mean() < tolerance, block.name
+        assert np.abs(gradient.ravel() - terms.gradient).mean() < tolerance, block.name
         assert curvature.mean() == pytest.approx(terms.curvature.mean().item(), abs=tolerance), block.name
 
 
 def test_to_pyro_hands_over_a_fitted_guide(mixed):
     fit = quiet_fit(mixed, dims=1)
-    with isolated():
+    with private_pyro():
         loss = pyro.infer.Trace_ELBO(num_particles=10).loss(*fit.to_pyro())
     provenance = fit._solution.provenance
     assert -loss / build_problem(mixed, make_design(Spec(), mixed)).n_cells == pytest.approx(
@@ -224,7 +228,7 @@ def test_to_pyro_hands_over_a_fitted_guide(mixed):
     )
 
 
-def test_a_fit_leaves_the_callers_state_alone(mixed, capsys):
+def test_a_fit_leaves_the_callers_state_alone(mixed, capsys, monkeypatch):
     def state():
         return (
             torch.get_rng_state().tolist(),
@@ -236,7 +240,9 @@ def test_a_fit_leaves_the_callers_state_alone(mixed, capsys):
     with pyro.get_param_store().scope():
         pyro.param("mine", torch.ones(1))
         before = state()
-        quiet_fit(mixed, dims=1)
+        monkeypatch.setattr(svi, "WINDOW", 1)
+        monkeypatch.setattr(svi, "TOLERANCE", 1e3)
+        quiet_fit(mixed, dims=1, method="svi")
         assert state() == before
     assert capsys.readouterr() == ("", "")
 

@@ -1,15 +1,12 @@
 """Newton steps on the likelihoods' own parameters."""
 
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
 from benchmirt.common.arrays import Array
 from benchmirt.inference.natural import kernel
 from benchmirt.inference.natural.densities import normal_density
-from benchmirt.inference.natural.logits import Panels
-from benchmirt.model.observations import Tile
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
 
@@ -19,37 +16,22 @@ MAX_STEP = 0.7  # They are logs: at most a doubling per round.
 def log_density(problem: Problem, state: State) -> float:
     total, priors = 0.0, problem.priors
     for n in problem.with_auxiliaries:
-        auxiliary, weight = state.auxiliaries[n].numpy(force=True), problem.item_weight[problem.responses.spans[n]]
+        auxiliary, weight = state.auxiliaries[n], problem.item_weight[problem.responses.spans[n]]
         total += normal_density(auxiliary[0] - problem.likelihoods[n].auxiliary_centre(), priors.auxiliary_sd)
         if len(auxiliary) > 1:
             constant = normal_density(0 * auxiliary[0], priors.item_auxiliary_sd)
             each = constant - 0.5 * ((auxiliary[1:] / priors.item_auxiliary_sd) ** 2).sum(1, dtype=float)
-            total += float(each @ weight.numpy(force=True))
+            total += float(each @ weight)
     return total
 
 
-def update_auxiliary(problem: Problem, state: State, rate: float) -> State:
-    if not problem.with_auxiliaries:
-        return state
-    panels = Panels(problem, state.levels)
-
-    def visit(tiles: list[Tile]) -> list[tuple[int, tuple[Array, Array]]]:
-        found = []
-        for tile in tiles:
-            if state.auxiliaries[tile.benchmark].numel():
-                weight, auxiliary = problem.tensor(panels.weight[tile.rows]), state.auxiliary_for(tile)
-                found.append((tile.benchmark, tile.auxiliary_terms(panels.logits(tile, state), auxiliary, weight)))
-        return found
-
-    terms: dict[int, list[tuple[Array, Array]]] = {}
-    for n, derivatives in chain.from_iterable(problem.over_batches(visit)):
-        terms.setdefault(n, []).append(derivatives)
+def update_auxiliary(problem: Problem, state: State, terms: dict[int, list[tuple[Array, Array]]], rate: float) -> State:
+    """`terms` holds, per benchmark, each of its tiles' `Terms.auxiliary`."""
     auxiliaries = list(state.auxiliaries)
     for n, parts in terms.items():
-        gradient, curvature = map(np.concatenate, zip(*parts, strict=True))
-        own = auxiliaries[n].numpy(force=True)
-        step = _newton_step(problem, n, own, gradient, curvature)
-        auxiliaries[n] = problem.tensor(own + rate * step.clip(-MAX_STEP, MAX_STEP))
+        if parts:
+            step = _newton_step(problem, n, auxiliaries[n], *map(np.concatenate, zip(*parts, strict=True)))
+            auxiliaries[n] = auxiliaries[n] + rate * step.clip(-MAX_STEP, MAX_STEP).astype(np.float32)
     return replace(state, auxiliaries=tuple(auxiliaries))
 
 
@@ -59,7 +41,7 @@ def _newton_step(problem: Problem, n: int, auxiliary: Array, gradient: Array, cu
     A frozen item holds its own offsets, and the row that it shares.
     """
     priors, weight, eye = problem.priors, problem.design.weights[n], np.eye(auxiliary.shape[1], dtype=np.float32)
-    frozen = problem.frozen.items[problem.responses.spans[n]].numpy(force=True) if problem.frozen else np.zeros(1, bool)
+    frozen = problem.frozen.items[problem.responses.spans[n]] if problem.frozen else np.zeros(1, bool)
     if len(auxiliary) > 1:
         tie = priors.item_auxiliary_sd**-2
         item_cov = np.ascontiguousarray((curvature + tie * eye).transpose(1, 2, 0), np.float32)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from benchmirt.common.arrays import Array
 from benchmirt.inference.natural.ascent import ROUNDING, Outcome, ascend
 from benchmirt.inference.natural.level_step import between
 from benchmirt.inference.natural.sweep import sweep
@@ -12,16 +13,14 @@ TOLERANCE = 1e-6  # Nats per score and round.
 
 
 def _along(start: State, end: State, share: float) -> State:
-    pairs = zip(start.auxiliaries, end.auxiliaries, strict=True)
+    def moved(first: Array, last: Array) -> Array:
+        return last if last is first else first + share * (last - first)
+
+    names = "item", "item_cov", "group_mean", "group_cov", "pooled_cov", "pull"
     return State(
         between(start.levels, end.levels, share),
-        start.item.lerp(end.item, share),
-        start.item_cov.lerp(end.item_cov, share),
-        start.group_mean + share * (end.group_mean - start.group_mean),
-        start.group_cov + share * (end.group_cov - start.group_cov),
-        start.pooled_cov + share * (end.pooled_cov - start.pooled_cov),
-        start.pull + share * (end.pull - start.pull),
-        tuple(last if last is first else first.lerp(last, share) for first, last in pairs),
+        auxiliaries=tuple(map(moved, start.auxiliaries, end.auxiliaries)),
+        **{name: moved(getattr(start, name), getattr(end, name)) for name in names},
     )
 
 

@@ -1,6 +1,6 @@
 """The items' side of a visit to a tile, compiled.
 
-It computes what steps.py and torch_visit.py do, under the same names, and tests hold it to them. Stacks of vectors and
+Stacks of vectors and
 matrices have the stack as their last axis, so that every innermost loop is a vector operation. The caller allocates
 every array, which more than halves the time to compile.
 """
@@ -9,15 +9,20 @@ import numpy as np
 
 from benchmirt.common.arrays import Array
 from benchmirt.common.compiling import compiled
-from benchmirt.inference.natural.steps import COVARIANCE_DAMPING, MAX_ITEM_STEP
 from benchmirt.posterior.curves import SOFTENING
 
 F = np.float32
+MAX_ITEM_STEP = 2.0  # In logits. The quadratic behind a step holds only so far.
+COVARIANCE_DAMPING = 0.8  # Undamped, a saturated item's mean and variance chase each other.
+MAX_WIDENING = 4.0  # Negative curvature may widen a Gaussian this much; beyond that it is left out.
 
 
 @compiled
 def logit_features(mean: Array, cov: Array, features: Array) -> None:
-    """As in `Panel.logits`."""
+    """The packed covariances, and the slopes' packed squares. Times `Panels.spreading`, they give the inflation.
+
+    The offset's variance is multiplied by SOFTENING for every model, so the inflation's 1 is added there at no cost.
+    """
     size, count = mean.shape
     first, second = 0, size * (size + 1) // 2
     for a in range(size):
@@ -81,7 +86,7 @@ def add_priors(mean: Array, cov: Array, prior: Array, totals: Array, gradient: A
 
 @compiled
 def move(mean: Array, cov: Array, step: Array, target: Array, rate: Array, work: Array) -> None:
-    """The end of `natural_step`, in place, at each item's own `rate`. `step` becomes the move that was made."""
+    """The step towards `target`, in place, at each item's own `rate`. `step` becomes the move that was made."""
     size, count = mean.shape
     for a in range(size):
         for n in range(count):

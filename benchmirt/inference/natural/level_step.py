@@ -3,19 +3,17 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from benchmirt.common.arrays import Array, capped, ratio
 from benchmirt.data.designs import Design
+from benchmirt.inference.natural import own_terms
 from benchmirt.inference.natural.ascent import ROUNDING, Outcome, ascend
 from benchmirt.inference.natural.densities import normal_density, precision_density, standardising
 from benchmirt.model.priors import Priors, per_parameter
+from benchmirt.model.problem import Frozen, Problem
 from benchmirt.posterior.levels import PER_RUN, Levels, flat, turned
-
-if TYPE_CHECKING:  # So that a worker which refits only the levels need not import torch.
-    from benchmirt.model.problem import Frozen, Problem
 
 LEVEL_TOLERANCE = 1e-6  # Nats per run and round.
 MAX_SCALE_STEP = 0.7  # Of its log: at most a doubling per round.
@@ -28,10 +26,10 @@ class LevelModel:
     design: Design
     weights: Array
     priors: Priors = field(default_factory=Priors)
-    frozen: "Frozen | None" = None
+    frozen: Frozen | None = None
 
     @classmethod
-    def of(cls, problem: "Problem") -> "LevelModel":
+    def of(cls, problem: Problem) -> "LevelModel":
         return cls(problem.design, problem.responses.model_weights, problem.priors, problem.frozen)
 
     @cached_property
@@ -45,12 +43,17 @@ class LevelModel:
             :, None
         ] * levels.loading_spread
 
-    def log_density(self, levels: Levels) -> float:
-        """Minus the KL divergences of the Gaussians from their priors, plus the density of the point estimates."""
+    def log_density(self, levels: Levels, held: slice = slice(None)) -> float:
+        """Minus the KL divergences of the Gaussians from their priors, plus the density of the point estimates.
+
+        It includes the expected log density of the `held` benchmarks' `observed`, less `observed_constant`.
+        """
         priors, n, own = self.priors, levels.n_abilities, self.design.has_own
         total = self.weights @ _minus_kl(levels.latent, levels.latent_cov, levels.spread)
         total += _minus_kl(*self._unfixed(levels), levels.loading_spread).sum()
-        total += (self._run_weights * levels.own_density()).sum()
+        sums = np.zeros((2, len(own)))
+        own_terms.densities(own_terms.of_runs(levels, self._run_weights), levels.scale.astype(np.float32), sums)
+        total += sums[0].sum() + sums[1, held].sum()
 
         total += normal_density(levels.usual_loading, priors.usual_loading_sd)
         sd, masked = per_parameter(priors.loading_sd, n + 1), not self.design.free.all()
@@ -62,15 +65,8 @@ class LevelModel:
             total += normal_density(np.log(levels.scale[own] / levels.usual_scale), priors.scale_sd)
         return float(total)
 
-    def observed_density(self, levels: Levels, benchmarks: slice = slice(None)) -> float:
-        """The expected log density of some benchmarks' `observed`, less a constant."""
-        if not len(levels.scale[benchmarks]):
-            return 0.0
-        squares = (1 - levels.trust) * levels.weight * levels.squared_residual + levels.trust
-        return -float((self._run_weights * squares)[:, benchmarks].sum() / 2)
-
     def observed_constant(self, levels: Levels, benchmarks: slice) -> float:
-        """What `observed_density` leaves out, since no step changes it."""
+        """What `log_density` leaves out, since no step changes it."""
         precision = levels.precision[:, benchmarks]
         runs = np.log(np.where(precision > 0, precision / (2 * math.pi), 1))
         return float((self._run_weights[:, benchmarks] * runs).sum() / 2)
@@ -81,7 +77,7 @@ class LevelModel:
         if not self.frozen:
             levels = self._loading_prior(levels)
         if self.design.has_own.any():
-            levels = self._scales(levels.in_the_tails())
+            levels = self._scales(levels)
         if self.frozen:
             return levels.widened(self.frozen.suspect)
         if self.design.structure.learns_ability_spread:
@@ -120,14 +116,13 @@ class LevelModel:
         return replace(levels, usual_loading=usual, loading_spread=squares / (n_benchmarks + priors.loading_strength))
 
     def _scales(self, levels: Levels) -> Levels:
-        """One Newton step on the logs of the scales and of the usual one, with the own terms integrated out."""
+        """The tails; and one Newton step on the logs of the scales and of the usual one."""
         priors, own = self.priors, self.design.has_own.copy()
-        share, excess = levels.trust, levels.weight * levels.squared_residual
         if self.frozen:
             own &= ~self.frozen.benchmarks
-        through_mean = levels.own_mean * levels.weight * levels.residual
-        gradient = (self._run_weights * (share * (excess - 1) + through_mean)).sum(0)[own]
-        curvature = (self._run_weights * 2 * share**2 * np.maximum(excess, 1)).sum(0)[own]
+        tails, sums = np.empty((2, *levels.observed.shape), np.float32), np.zeros((2, len(own)))
+        own_terms.tails(own_terms.of_runs(levels, self._run_weights), levels.scale.astype(np.float32), tails, sums)
+        gradient, curvature = sums[:, own]
         tie, vague = priors.scale_sd**-2, priors.usual_scale_sd**-2
         offset, variance = np.log(levels.scale[own] / levels.usual_scale), 1 / (curvature + tie)
         alone = variance * (gradient - tie * offset)
@@ -139,8 +134,8 @@ class LevelModel:
             levels,
             scale=levels.scale * growth,
             usual_scale=levels.usual_scale * np.exp(usual),
-            own_mean=levels.own_mean * growth,
-            own_variance=levels.own_variance * growth**2,
+            own_mean=tails[0] * growth,
+            own_variance=tails[1] * growth**2,
         )
 
     def standardised(self, levels: Levels) -> Levels:
@@ -164,7 +159,7 @@ class LevelModel:
 
     def step(self, levels: Levels, rate: float) -> tuple[float, Levels]:
         """As `sweep`, for levels without style whose runs are held."""
-        objective = self.log_density(levels) + self.observed_density(levels)
+        objective = self.log_density(levels)
         return objective, self.standardised(between(levels, self.improved(levels.placed(self.design.shares)), rate))
 
 
@@ -187,7 +182,8 @@ def between(start: Levels, end: Levels, share: float) -> Levels:
         if last is first:
             found[name] = last
         elif name in ("scale", "usual_scale", "own_variance", "precision"):
-            found[name] = last * np.exp(np.log(ratio(last, first, 1.0).clip(1e-9), dtype=np.float32) * (share - 1))
+            half = (share - 1) * ratio(last - first, last + first, 0.0)  # About half the log of the further growth.
+            found[name] = last * (1 + half) / (1 - half)
         else:
             found[name] = first + share * (last - first)
     return Levels(**found)

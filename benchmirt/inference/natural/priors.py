@@ -1,16 +1,14 @@
-"""The log density of the priors above the items, and their exact updates. These matrices are tiny, so it is NumPy."""
+"""The log density of the priors above the items, and their exact updates."""
 
 from dataclasses import replace
 
 import numpy as np
-from torch import Tensor
 
 from benchmirt.common.arrays import Array, matrix_power, ratio
-from benchmirt.inference.natural import batched
 from benchmirt.inference.natural.densities import precision_density, standardising
 from benchmirt.model.priors import average_item, per_parameter, with_fixed_slope
 from benchmirt.model.problem import Problem
-from benchmirt.model.state import State, to_numpy
+from benchmirt.model.state import State
 from benchmirt.posterior.levels import flat, second_moments
 
 
@@ -36,18 +34,11 @@ def centre_items(problem: Problem, state: State) -> State:
     used, share, pull = problem.sizes > 0, problem.item_share, np.zeros_like(state.pull)
     if problem.frozen:
         used &= ~problem.frozen.benchmarks[: len(used)]
-    average, give = (
-        to_numpy(problem.sums(v))[used].astype(float) for v in (state.item * share, state.item_cov * share**2)
-    )
+    average, give = problem.sums(state.item * share)[used], problem.sums(state.item_cov * share**2)[used]
     free, excess = problem.free(len(state.item)), average - average_item(len(state.item))
     pull[used, free] = np.linalg.solve(give[:, free, free], excess[:, free, None])[..., 0]
-    item = state.item - batched.apply(state.item_cov, per_item(problem, pull))
+    item = state.item - np.einsum("abn,bn->an", state.item_cov, problem.per_item(pull) * share)
     return replace(state, item=item, pull=state.pull + pull)
-
-
-def per_item(problem: Problem, pull: Array) -> Tensor:
-    """(parameters, items): what the multipliers take from each item's gradient."""
-    return problem.tensor(pull.T).index_select(1, problem.benchmark_of) * problem.item_share
 
 
 def update_item_priors(problem: Problem, state: State, group_sums: Array) -> State:
@@ -78,7 +69,7 @@ def standardise_style(problem: Problem, state: State) -> State:
     move, turn = np.eye(len(state.item)), np.eye(len(levels.spread))
     move[1:, 1:] = standardising(moments, weight.sum() + priors.pooled_strength)
     turn[n:, n:], shift, carry = move[1:-1, 1:-1], move[1:-1, -1], np.linalg.inv(move).T
-    coupling, carried = levels.coupling @ carry[1:-1, 1:-1].T, problem.tensor(carry).contiguous()
+    coupling, carried = levels.coupling @ carry[1:-1, 1:-1].T, carry.astype(np.float32)
     tilt = levels.tilt @ carry[1:-1, 1:-1].T
     levels = replace(
         levels,
@@ -89,6 +80,7 @@ def standardise_style(problem: Problem, state: State) -> State:
         tilt=tilt,
         shift=levels.shift - tilt @ shift,
     )
-    items = carried @ state.item, batched.transform(carried, state.item_cov)
+    half_turned = np.tensordot(carried, state.item_cov, 1)
+    items = carried @ state.item, carried @ half_turned
     covariances = carry @ state.group_cov @ carry.T, carry @ state.pooled_cov @ carry.T
     return State(levels, *items, state.group_mean @ carry.T, *covariances, state.pull @ move.T, state.auxiliaries)

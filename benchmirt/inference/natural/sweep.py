@@ -7,14 +7,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from benchmirt.common.arrays import Array, capped, ratio
-from benchmirt.inference.natural import auxiliary, batched, priors
+from benchmirt.inference.natural import auxiliary, priors
+from benchmirt.inference.natural.kernel import MAX_WIDENING
 from benchmirt.inference.natural.level_step import LevelModel, between
-from benchmirt.inference.natural.logits import Panels
-from benchmirt.inference.natural.steps import MAX_WIDENING
-from benchmirt.inference.natural.torch_visit import TorchVisitor
+from benchmirt.inference.natural.logits import Panels, places
 from benchmirt.inference.natural.visits import Visitor
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
@@ -36,21 +34,23 @@ class Round:
         self.ends = np.cumsum([size, n_packed, size * (size + 1), 0 if self.concave else n_packed])
         self.sums = np.zeros((len(problem.sizes), self.ends[-1], len(problem.responses.models)), np.float32)
         self.value, self.group_sums = 0.0, np.zeros((len(problem.sizes), (size + 2) * (size + 1) + 1))
-        kind = Visitor if problem.compiles else TorchVisitor
-        visitor = kind(problem, state, self.panels, priors.prior_table(state), float(rate))
+        self.auxiliary: dict[int, list[tuple[Array, Array]]] = {n: [] for n in problem.with_auxiliaries}
+        visitor = Visitor(problem, state, self.panels, priors.prior_table(state), float(rate))
         for tiles, found in zip(problem.batches, problem.over_batches(visitor), strict=True):
             self.value += found.value
             np.add.at(self.group_sums, [tile.benchmark for tile in tiles], found.group_sums)
-            for tile, rows in zip(tiles, found.run_sums, strict=True):
+            for tile, rows, derivatives in zip(tiles, found.run_sums, found.auxiliary, strict=True):
                 self.sums[tile.benchmark][: len(rows), tile.rows] += rows
-        self.item, self.item_cov = torch.as_tensor(visitor.item), torch.as_tensor(visitor.item_cov)
+                if derivatives:
+                    self.auxiliary[tile.benchmark].append(derivatives)
+        self.item, self.item_cov = visitor.item, visitor.item_cov
 
     def run_derivatives(self) -> tuple[Array, Array]:
         """Each run's gradient (models, benchmarks, 1 + styles) and precision, in its level and the style."""
         problem, at, n, size = self.problem, self.panels.mean, len(self.sums), self.size
         sums = self.sums.transpose(2, 0, 1) / problem.design.shares[:n, None]
         through_mean, packed, coupling, negative = np.split(sums, self.ends[:-1], 2)
-        coupling, place = coupling.reshape(*sums.shape[:2], size, size + 1), batched.places(size)
+        coupling, place = coupling.reshape(*sums.shape[:2], size, size + 1), places(size)
         gradient, precision = np.zeros(at.shape), np.zeros((*at.shape, size))
         gradient[:, :n] = through_mean - np.einsum("mbij,mbj->mbi", coupling[..., :-1], at[:, :n]) - coupling[..., -1]
         precision[:, :n] = packed[..., place]
@@ -83,8 +83,7 @@ def sweep(
     """The objective (the ELBO) at `state`, and the state after one round. NaN means that `state` is not valid."""
     upper, levels = LevelModel.of(problem), state.levels
     totals = slice(len(problem.sizes), None)
-    objective = upper.log_density(levels) + upper.observed_density(levels, totals)
-    objective += upper.observed_constant(levels, totals)
+    objective = upper.log_density(levels, totals) + upper.observed_constant(levels, totals)
     objective += priors.log_density(problem, state) + auxiliary.log_density(problem, state)
     sums = Round(problem, state, rate * move_items)
     objective += sums.value
@@ -94,10 +93,9 @@ def sweep(
     if move_items and len(problem.sizes):
         state = priors.centre_items(problem, replace(state, item=sums.item, item_cov=sums.item_cov))
         state = priors.update_item_priors(problem, state, sums.group_sums)
+        state = auxiliary.update_auxiliary(problem, state, sums.auxiliary, rate)
     if move_models:
         state = replace(state, levels=upper.standardised(between(levels, upper.improved(sums.moved_models()), rate)))
-    if move_items:
-        state = auxiliary.update_auxiliary(problem, state, rate)
     if move_items and move_models and levels.n_styles and not problem.frozen:
         state = priors.standardise_style(problem, state)
     return objective, state

@@ -1,4 +1,4 @@
-"""A visit to some tiles on a CPU: NumPy's products between compiled loops, for every kind of score."""
+"""A visit to some tiles: their cells' sums between compiled loops over their items, for every kind of score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmirt.common.arrays import Array
-from benchmirt.inference.natural import batched, kernel
-from benchmirt.inference.natural.logits import Panels, features_of
-from benchmirt.inference.natural.steps import MAX_WIDENING
+from benchmirt.inference.natural import kernel
+from benchmirt.inference.natural.logits import Panels, features_of, places
+from benchmirt.model.likelihoods.base import PerCell, Terms
 from benchmirt.model.observations import Tile
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
@@ -19,11 +19,15 @@ F = np.float32
 
 @dataclass(frozen=True, eq=False)
 class Gathered:
-    """From some tiles: their items' share of the objective; and per tile, its rows of `Round`'s two sums."""
+    """From some tiles: their items' share of the objective; and per tile, its rows of `Round`'s two sums.
+
+    `auxiliary` is each tile's `Terms.auxiliary`.
+    """
 
     value: float
     group_sums: Array
     run_sums: list[Array]
+    auxiliary: list[tuple[Array, Array] | None]
 
 
 class _Cells(NamedTuple):
@@ -33,9 +37,8 @@ class _Cells(NamedTuple):
     """
 
     item_sums: Array
-    gradient: Array
-    curvature: Array
-    taken: Array | None
+    terms: Terms
+    taken: PerCell | None
 
 
 class Visitor:
@@ -43,11 +46,11 @@ class Visitor:
 
     def __init__(self, problem: Problem, state: State, panels: Panels, prior_table: Array, rate: float) -> None:
         self.state, self.panels, self.prior_table, self.moves = state, panels, prior_table.T, rate > 0
-        self.item, self.item_cov = state.item.numpy().copy(), state.item_cov.numpy().copy()
-        self.weights, self.place = problem.design.weights, batched.places(len(self.item))
+        self.item, self.item_cov = state.item.copy(), state.item_cov.copy()
+        self.weights, self.place = problem.design.weights, places(len(self.item))
         self.mixed = not all(likelihood.concave for likelihood in problem.likelihoods)
-        self.pull = np.repeat(state.pull.T.astype(F), problem.sizes, 1) * problem.item_share.numpy()
-        self.rate = F(rate) * (~problem.frozen.items.numpy() if problem.frozen else np.ones(self.item.shape[1], F))
+        self.pull = problem.per_item(state.pull) * problem.item_share
+        self.rate = F(rate) * (~problem.frozen.items if problem.frozen else np.ones(self.item.shape[1], F))
 
     def __call__(self, tiles: Sequence[Tile]) -> Gathered:
         """The tiles follow one another, so that all but their cells' work is done for them at once."""
@@ -68,7 +71,7 @@ class Visitor:
             target = metric = self._inverse(totals, prior, work)
             if len(positive := sums[1 + size + len(features) :]):
                 metric = self._inverse(positive, prior, work)
-                target = np.where((target.diagonal() < MAX_WIDENING * metric.diagonal()).all(1), target, metric)
+                target = np.where((target.diagonal() < kernel.MAX_WIDENING * metric.diagonal()).all(1), target, metric)
             np.einsum("abn,bn->an", metric, gradient - self.pull[:, items], out=moved)
             kernel.move(mean, cov, moved, target, self.rate[items], work)
             self.item[:, items], self.item_cov[..., items] = mean, cov
@@ -79,25 +82,29 @@ class Visitor:
         factors *= share
         slopes, runs = mean[:-1] * share, []
         for tile, span, own in zip(tiles, spans, cells, strict=True):
-            found = [tile.model_sums(slopes[:, span], own.gradient), tile.model_sums(factors[:, span], own.curvature)]
+            found = [tile.model_sums(slopes[:, span], own.terms.gradient)]
+            found += [tile.model_sums(factors[:, span], own.terms.curvature)]
             found += [] if own.taken is None else [tile.model_sums(factors[:n_packed, span], own.taken)]
             runs.append(np.concatenate(found))
         cov += mean[:, None] * mean
         moments = (np.add.reduceat(rows, sizes.cumsum() - sizes, 1) for rows in (mean, cov.reshape(-1, count)))
-        return Gathered(float(value.astype(float) @ share), (np.vstack([sizes, *moments]) * weights).T, runs)
+        group_sums = (np.vstack([sizes, *moments]) * weights).T
+        return Gathered(float(value.astype(float) @ share), group_sums, runs, [own.terms.auxiliary for own in cells])
 
     def _cells(self, tile: Tile, mean: Array, features: Array) -> _Cells:
-        regressors, spreading, weighted = self.panels.for_cpu(tile)
-        gradient, curvature = tile.products(mean, regressors), tile.products(features, spreading)
-        value, size = tile.compiled_terms(gradient, curvature, self.state.auxiliary_for(tile)), len(mean)
-        sums = [tile.item_sums(weighted[size - 1 : size], value), tile.item_sums(weighted[:size], gradient)]
-        sums.append(tile.item_sums(weighted[size:], curvature))
+        terms, weighted, size = (
+            self.panels.terms(tile, self.state, mean, features),
+            self.panels.weighted(tile),
+            len(mean),
+        )
+        sums = [tile.item_sums(weighted[size - 1 : size], terms.value), tile.item_sums(weighted[:size], terms.gradient)]
+        sums.append(tile.item_sums(weighted[size:], terms.curvature))
         n_packed = size * (size + 1) // 2
         if tile.likelihood.concave:
-            return _Cells(np.concatenate(sums + [sums[-1][:n_packed]] * self.mixed), gradient, curvature, None)
-        positive = np.maximum(curvature, 0)
+            return _Cells(np.concatenate(sums + [sums[-1][:n_packed]] * self.mixed), terms, None)
+        positive = terms.curvature.clip(min=0)
         sums.append(tile.item_sums(weighted[size : size + n_packed], positive))
-        return _Cells(np.concatenate(sums), gradient, curvature, positive - curvature)
+        return _Cells(np.concatenate(sums), terms, positive - terms.curvature)
 
     def _inverse(self, packed: Array, prior: Array, work: Array) -> Array:
         """Of the cells' precision plus the prior's."""

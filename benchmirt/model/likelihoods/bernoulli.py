@@ -1,20 +1,23 @@
 """Right or wrong, with an optional floor for lucky guesses."""
 
+from __future__ import annotations
+
 import math
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyro.distributions as dist
-from torch import Tensor
 
 from benchmirt.common.arrays import Array
 from benchmirt.common.errors import InputError
 from benchmirt.common.options import option
 from benchmirt.data.blocks import Block
 from benchmirt.model import cell_kernels
-from benchmirt.model.likelihoods.base import Likelihood, Terms, log_sigmoid_terms
+from benchmirt.model.likelihoods.base import Cells, Likelihood, Terms, log_sigmoid_terms
 from benchmirt.posterior.curves import Curve
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @cache
@@ -42,33 +45,35 @@ class Bernoulli(Likelihood):
         return signs[None]
 
     def distribution(self, logits: Tensor, data: Tensor, auxiliary: Tensor) -> tuple[Any, Tensor]:
+        import pyro.distributions as dist
+
         if self.floor:
             logits = logits.logaddexp(logits.new_tensor(math.log(self.floor))) - math.log1p(-self.floor)
         return dist.Bernoulli(logits=logits), (data[0] > 0).to(logits.dtype)
 
-    def expect(self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor) -> Terms:
-        sign, shrink = data[0], inflation.rsqrt_()
-        if not self.floor:
-            terms = log_sigmoid_terms(mean.mul_(sign), shrink)
-            terms.gradient.mul_(sign)
-            return terms
-        # P(right) = floor * sigmoid(-x) / sigmoid(log floor - x), and P(wrong) = (1 - floor) * sigmoid(-x).
-        right = sign.clamp(min=0)
-        lucky = log_sigmoid_terms(math.log(self.floor) - mean, shrink)
-        wrong = log_sigmoid_terms(mean.neg_(), shrink)
-        return Terms(
-            wrong.value + right * (math.log(self.floor) - lucky.value) + (1 - right) * math.log1p(-self.floor),
-            right * lucky.gradient - wrong.gradient,
-            wrong.curvature - right * lucky.curvature,
-        )
-
-    def compiled_terms(self, data: Array, mean: Array, inflation: Array, auxiliary: Tensor) -> Array:
+    def terms(self, cells: Cells, mean: Array, inflation: Array, auxiliary: Array) -> Terms:
         value = np.empty_like(mean)
         if self.floor:
-            cell_kernels.guessing_terms(data.ravel(), float(self.floor), mean.ravel(), inflation.ravel(), value.ravel())
+            cell_kernels.guessing_terms(cells.data[0], float(self.floor), mean, inflation, value)
         else:
-            cell_kernels.bernoulli_terms(data.ravel(), mean.ravel(), inflation.ravel(), value.ravel())
-        return value
+            cell_kernels.bernoulli_terms(cells.data[0], mean, inflation, value)
+        return Terms(value, mean, inflation)
+
+    def torch_terms(self, cells: Cells, mean: Tensor, inflation: Tensor, auxiliary: Array) -> Terms:
+        sign, shrink = cells.data[0], inflation.rsqrt()
+        if not self.floor:
+            terms = log_sigmoid_terms(mean * sign, shrink)
+            return Terms(terms.value * sign**2, terms.gradient * sign, terms.curvature * sign**2)
+        # P(right) = floor * sigmoid(-x) / sigmoid(log floor - x), and P(wrong) = (1 - floor) * sigmoid(-x).
+        right, known = sign.clamp(min=0), sign**2
+        lucky, wrong = log_sigmoid_terms(math.log(self.floor) - mean, shrink), log_sigmoid_terms(-mean, shrink)
+        return Terms(
+            known * wrong.value
+            + right * (math.log(self.floor) - lucky.value)
+            + (known - right) * math.log1p(-self.floor),
+            right * lucky.gradient - known * wrong.gradient,
+            known * wrong.curvature - right * lucky.curvature,
+        )
 
     def curve(self, auxiliary: Array) -> Curve:
         return _curve(self.floor)

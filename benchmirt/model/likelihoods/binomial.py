@@ -3,14 +3,15 @@
 Its auxiliary parameter is the log of the beta's concentration; repeats correlate by 1 / (1 + concentration).
 """
 
+from __future__ import annotations
+
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyro.distributions as dist
-import torch
-from torch import Tensor
 
 from benchmirt.common.arrays import Array
 from benchmirt.common.errors import InputError
@@ -18,17 +19,49 @@ from benchmirt.common.options import option
 from benchmirt.data.blocks import Block
 from benchmirt.data.scales import counts_successes
 from benchmirt.model import cell_kernels
-from benchmirt.model.likelihoods.base import Likelihood, Terms, one_auxiliary
+from benchmirt.model.likelihoods.base import Cells, Likelihood, PerCell, Terms, one_auxiliary
 from benchmirt.posterior.curves import SOFTENING, Curve
 
-FEW_TRIALS = 16  # Successes or failures. With more, the compiled products could overflow, and gain little.
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FEW_TRIALS = 100  # With more, gamma functions take less time than a step for each trial.
+PIECE = 2048  # Cells whose working arrays stay in the nearest cache.
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(4)
 QUADRATURE = list(zip(_NODES.tolist(), (_WEIGHTS / _WEIGHTS.sum()).tolist(), strict=True))
 
 
-def _concentrations(logits: Tensor, auxiliary: Tensor) -> tuple[Tensor, Tensor]:
-    logits = logits.clamp(-30, 30)
-    return auxiliary.exp() * logits.sigmoid(), auxiliary.exp() * (-logits).sigmoid()
+def _by_gammas(special: ModuleType, counts: PerCell, total: float, logit: PerCell) -> tuple[PerCell, PerCell, PerCell]:
+    """As `binomial_terms`, by SciPy's or torch's `special`. Its small differences need double precision."""
+    (right, wrong), gamma = counts, special.gammaln
+    hit, miss, trials = special.expit(logit.clip(-30, 30)), special.expit(-logit.clip(-30, 30)), right + wrong
+    value = gamma(trials + 1) - gamma(right + 1) - gamma(wrong + 1) + math.lgamma(total) - gamma(trials + total)
+    value += gamma(right + total * hit) - gamma(total * hit) + gamma(wrong + total * miss) - gamma(total * miss)
+    by_hits, by_misses, by_trials = (
+        start * (special.digamma(n + start) - special.digamma(start))
+        for n, start in ((right, total * hit), (wrong, total * miss), (trials, total + 0 * hit))
+    )
+    return value, by_hits * miss - by_misses * hit, by_hits + by_misses - by_trials
+
+
+def _by_urn(counts: Array, total: float, logit: Array) -> Array:
+    found = np.empty((3, len(logit)), np.float32)
+    cell_kernels.binomial_terms(counts[0], counts[1], total, logit, np.empty((6, PIECE), np.float32), found)
+    return found
+
+
+def _averaged(at: Callable[[PerCell], Iterable[PerCell]], mean: PerCell, inflation: PerCell, weight: PerCell) -> Terms:
+    """By quadrature, from what is known `at` a logit."""
+    sd = ((inflation - 1) / SOFTENING).clip(min=1e-6) ** 0.5
+    value, gradient, curvature, by_total = (0 * sd for _ in range(4))
+    for node, share in QUADRATURE:
+        own, slope, rise = at(mean + node * sd)
+        value += share * own
+        gradient += share * slope
+        curvature -= share * node * slope
+        by_total += share * rise
+    weighted = weight * by_total
+    return Terms(value, gradient, curvature / sd, one_auxiliary(weighted.sum(), 2 * (weighted * by_total).sum()))
 
 
 class Binomial(Likelihood):
@@ -53,63 +86,31 @@ class Binomial(Likelihood):
         return np.array([1.5])
 
     def distribution(self, logits: Tensor, data: Tensor, auxiliary: Tensor) -> tuple[Any, Tensor]:
-        counts = data.double()
-        return dist.BetaBinomial(*_concentrations(logits.double(), auxiliary.double()), counts.sum(0)), counts[0]
+        import pyro.distributions as dist
 
-    def _nodes(
-        self, data: Tensor, mean: Tensor, sd: Tensor, auxiliary: Tensor
-    ) -> Iterator[tuple[float, float, Tensor, Tensor]]:
-        """Per quadrature node: its place and weight, the beta's two parameters, and the derivatives in their logs."""
-        for node, weight in QUADRATURE:
-            beta = torch.stack(_concentrations(mean + node * sd, auxiliary))
-            yield node, weight, beta, ((data + beta).digamma() - beta.digamma()) * beta
+        counts, logits, total = data.double(), logits.double().clamp(-30, 30), auxiliary.double().exp()
+        return dist.BetaBinomial(total * logits.sigmoid(), total * (-logits).sigmoid(), counts.sum(0)), counts[0]
 
-    def expect(self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor) -> Terms:
-        # Double precision: these are small differences of large log-gammas.
-        data, auxiliary, sd = data.double(), auxiliary.double(), _sd(inflation)
-        trials, total = data.sum(0), auxiliary.exp()
-        value = (trials + 1).lgamma() - (data + 1).lgamma().sum(0) + total.lgamma() - (trials + total).lgamma()
-        gradient, curvature = torch.zeros_like(value), torch.zeros_like(value)
-        for node, weight, beta, by_log_beta in self._nodes(data, mean.double(), sd, auxiliary):
-            slope = (by_log_beta[0] * beta[1] - by_log_beta[1] * beta[0]) / total
-            value += weight * ((data + beta).lgamma() - beta.lgamma()).sum(0)
-            gradient += weight * slope
-            curvature -= weight * node * slope
-        return Terms(value.float(), gradient.float(), (curvature / sd).float())
+    def terms(self, cells: Cells, mean: Array, inflation: Array, auxiliary: Array) -> Terms:
+        total = math.exp(auxiliary[0, 0])
+        if cells.data.sum(0).max(initial=0) <= FEW_TRIALS:
+            return _averaged(partial(_by_urn, cells.data, total), mean, inflation, cells.weight)
+        from scipy import special
 
-    def _compiled(self, data: Array, mean: Array, inflation: Array, auxiliary: Tensor) -> Array:
-        out, total = np.empty((2, *mean.shape), np.float32), math.exp(auxiliary[0, 0])
-        counts, cells = np.ascontiguousarray(data).reshape(2, -1), (mean.ravel(), inflation.ravel(), out.reshape(2, -1))
-        cell_kernels.binomial_terms(counts, total, np.array(QUADRATURE), *cells)
-        return out
+        counts = cells.data.astype(float)
+        return _averaged(lambda at: _by_gammas(special, counts, total, at.astype(float)), mean, inflation, cells.weight)
 
-    def compiled_terms(self, data: Array, mean: Array, inflation: Array, auxiliary: Tensor) -> Array:
-        if data.max(initial=0) > FEW_TRIALS:
-            return super().compiled_terms(data, mean, inflation, auxiliary)
-        return np.asarray(self._compiled(data, mean, inflation, auxiliary)[0])
+    def torch_terms(self, cells: Cells, mean: Tensor, inflation: Tensor, auxiliary: Array) -> Terms:
+        from torch import special
 
-    def auxiliary_terms(
-        self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor, weight: Tensor
-    ) -> tuple[Array, Array]:
-        if mean.is_cpu and data.max() <= FEW_TRIALS:
-            gradient = torch.from_numpy(self._compiled(data.numpy(), mean.numpy(), inflation.numpy(), auxiliary)[1])
-            return one_auxiliary(gradient, 2 * gradient.square(), weight)
-        data, auxiliary = data.double(), auxiliary.double()
-        gradient = auxiliary.exp() * (auxiliary.exp().digamma() - (data.sum(0) + auxiliary.exp()).digamma())
-        for _, node_weight, _, by_log_beta in self._nodes(data, mean.double(), _sd(inflation), auxiliary):
-            gradient += node_weight * by_log_beta.sum(0)
-        gradient = gradient.float()
-        return one_auxiliary(gradient, 2 * gradient.square(), weight)
+        counts, total = cells.data.double(), math.exp(auxiliary[0, 0])
+        return _averaged(lambda at: _by_gammas(special, counts, total, at.double()), mean, inflation, cells.weight)
 
     def curve(self, auxiliary: Array) -> Curve:
         correlation = 1 / (1 + math.exp(auxiliary[0, 0]))
         return Curve(
             repeats=float(np.mean(self.trials / (1 + (self.trials - 1) * correlation))), correlation=correlation
         )
-
-
-def _sd(inflation: Tensor) -> Tensor:
-    return ((inflation.double() - 1) / SOFTENING).clamp(min=1e-6).sqrt()
 
 
 LIKELIHOOD = Binomial

@@ -4,48 +4,24 @@ The score is clip(1/2 + (logit + logistic noise) / (2 * reach), 0, 1), and its a
 is the graded model with endlessly many even grades, and it becomes the Bernoulli as the reach goes to zero.
 """
 
+from __future__ import annotations
+
 import math
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyro.distributions as dist
-import torch
-from torch import Tensor
-from torch.distributions import constraints
-from torch.nn.functional import logsigmoid
 
 from benchmirt.common.arrays import Array, known_mean
 from benchmirt.common.grids import Grid, listed
 from benchmirt.model import cell_kernels
-from benchmirt.model.likelihoods.base import Likelihood, Terms, between_terms, combine, one_auxiliary
-from benchmirt.posterior.curves import FAR, Curve
+from benchmirt.model.likelihoods.base import Cells, Likelihood, Terms, between_terms, combine, one_auxiliary
+from benchmirt.posterior.curves import Curve
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 STEP_WIDTH = 0.5  # Logits between the sigmoids that stand for the expected score; the error stays below 0.002.
 MAX_STEPS = 200
-
-
-def _bounds(unit: Tensor, reach: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The latent value's lower and upper bound, and whether the score lies strictly inside the scale."""
-    latent = reach * (2 * unit - 1)
-    far = FAR + reach
-    return torch.where(unit > 0, latent, -far), torch.where(unit < 1, latent, far), (unit > 0) & (unit < 1)
-
-
-class CensoredLogistic(dist.TorchDistribution):  # type: ignore[misc]
-    arg_constraints: ClassVar[dict[str, Any]] = {"logits": constraints.real, "reach": constraints.positive}
-    support = constraints.unit_interval
-
-    def __init__(self, logits: Tensor, reach: Tensor) -> None:
-        self.logits, self.reach = torch.broadcast_tensors(logits, reach)
-        super().__init__(self.logits.shape)
-
-    def sample(self, sample_shape: tuple[int, ...] = ()) -> Tensor:
-        noise = torch.rand(self._extended_shape(torch.Size(sample_shape)), device=self.logits.device).logit()
-        return torch.clamp(0.5 + (self.logits + noise) / (2 * self.reach), 0, 1)
-
-    def log_prob(self, value: Tensor) -> Tensor:
-        lower, upper, inside = _bounds(value, self.reach)
-        return logsigmoid(self.logits - lower) + logsigmoid(upper - self.logits) + inside * torch.log(2 * self.reach)
 
 
 class Continuous(Likelihood):
@@ -64,28 +40,23 @@ class Continuous(Likelihood):
         return np.asarray(np.exp(auxiliary[0]) * (2 * np.nan_to_num(known_mean(unit, 1), nan=0.5) - 1))
 
     def distribution(self, logits: Tensor, data: Tensor, auxiliary: Tensor) -> tuple[Any, Tensor]:
+        from benchmirt.model.censored import CensoredLogistic
+
         return CensoredLogistic(logits, auxiliary.exp()), data[0].to(logits.dtype)
 
-    def expect(self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor) -> Terms:
-        lower, upper, inside = _bounds(data[0], auxiliary.exp())
-        return combine(*between_terms(lower, upper, mean, inflation), inside * (auxiliary + math.log(2)))
+    def terms(self, cells: Cells, mean: Array, inflation: Array, auxiliary: Array) -> Terms:
+        value, reach = np.empty_like(mean), math.exp(auxiliary[0, 0])
+        by_reach = cell_kernels.continuous_terms(cells.data[0], reach, cells.weight, mean, inflation, value)
+        return Terms(value, mean, inflation, one_auxiliary(*by_reach))
 
-    def compiled_terms(self, data: Array, mean: Array, inflation: Array, auxiliary: Tensor) -> Array:
-        lower, upper, inside = (cells.numpy() for cells in _bounds(torch.from_numpy(data[0]), auxiliary.exp()))
-        value = inside * (auxiliary.numpy() + np.float32(math.log(2)))
-        cell_kernels.between_terms(*(cells.ravel() for cells in (lower, upper, mean, inflation, value)))
-        return np.asarray(value)
+    def torch_terms(self, cells: Cells, mean: Tensor, inflation: Tensor, auxiliary: Array) -> Terms:
+        from benchmirt.model.censored import bounds
 
-    def auxiliary_terms(
-        self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor, weight: Tensor
-    ) -> tuple[Array, Array]:
-        if mean.is_cpu:
-            self.compiled_terms(data.numpy(), mean.numpy(), inflation.numpy(), auxiliary)
-        else:
-            _, mean, inflation = self.expect(data, mean, inflation, auxiliary)
-        latent, inside = auxiliary.exp() * (2 * data[0] - 1), (data[0] > 0) & (data[0] < 1)
-        gradient, curvature = inside.float() - mean * latent, inflation * latent.square() + inside
-        return one_auxiliary(gradient, curvature, weight)
+        unit, reach = cells.data[0], math.exp(auxiliary[0, 0])
+        (lower, upper, inside), latent = bounds(unit, reach), reach * (2 * unit - 1)
+        terms = combine(*between_terms(lower, upper, mean, inflation), inside * math.log(2 * reach))
+        by_reach = inside.float() - terms.gradient * latent, inside + terms.curvature * latent**2
+        return terms._replace(auxiliary=one_auxiliary(*(cells.weight @ each for each in by_reach)))
 
     def curve(self, auxiliary: Array) -> Curve:
         reach = math.exp(auxiliary[0, 0])

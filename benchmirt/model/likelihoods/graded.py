@@ -4,14 +4,12 @@ Its auxiliary parameters are the logs of the gaps between an item's thresholds. 
 intercept is their mean.
 """
 
+from __future__ import annotations
+
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyro.distributions as dist
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
 
 from benchmirt.common.arrays import Array, logit
 from benchmirt.common.errors import InputError
@@ -19,23 +17,13 @@ from benchmirt.common.grids import Grid
 from benchmirt.common.options import option
 from benchmirt.data.blocks import Block
 from benchmirt.model import cell_kernels
-from benchmirt.model.likelihoods.base import Likelihood, Terms, between_terms, combine
+from benchmirt.model.likelihoods.base import Cells, Likelihood, Terms, between_terms, combine
 from benchmirt.posterior.curves import FAR, Curve
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 MAX_LEVELS = 101  # Each item has a threshold per level.
-
-
-def thresholds(auxiliary: Tensor) -> Tensor:
-    rising = pad(auxiliary.exp().cumsum(-1), (1, 0))
-    return rising - rising.mean(-1, keepdim=True)
-
-
-def _cuts(auxiliary: Tensor) -> Array:
-    """The thresholds about each level, with one far below and one far above."""
-    gaps = np.exp(auxiliary.numpy(force=True))
-    cuts = np.full((len(gaps), gaps.shape[1] + 3), FAR, np.float32)
-    cuts[:, 0], cuts[:, 1:-1] = -FAR, gaps @ _rises(gaps.shape[1]).T
-    return cuts
 
 
 @cache
@@ -45,21 +33,28 @@ def _rises(n_gaps: int) -> Array:
     return np.asarray(rises - rises.mean(0))
 
 
-def _constants(auxiliary: Tensor) -> Array:
-    constants = np.zeros((len(auxiliary), auxiliary.shape[1] + 2), np.float32)
-    constants[:, 1:-1] = (-(-auxiliary.exp()).expm1()).log().numpy(force=True)
-    return constants
+def _table(auxiliary: Array) -> Array:
+    """(2, items, levels + 1): the thresholds, with one far below and one far above; and each level's constant.
+
+    The chance of a level is sigmoid(x - a) - sigmoid(x - b) = sigmoid(x - a) * sigmoid(b - x) * (1 - exp(a - b)).
+    """
+    gaps, table = np.exp(auxiliary), np.zeros((2, len(auxiliary), auxiliary.shape[1] + 3), np.float32)
+    table[0, :, 0], table[0, :, 1:-1], table[0, :, -1] = -FAR, gaps @ _rises(gaps.shape[1]).T, FAR
+    table[1, :, 1:-2] = np.log(-np.expm1(-gaps))
+    return table
 
 
-def _sides(level: Tensor, cuts: Tensor, mean: Tensor, inflation: Tensor) -> tuple[Terms, Terms]:
-    return between_terms(cuts.gather(1, level), cuts[:, 1:].gather(1, level), mean, inflation)
-
-
-def grade_sums(level: Tensor, cuts: Tensor, mean: Tensor, inflation: Tensor, weight: Tensor, sums: Tensor) -> None:
-    """Adds to `sums` (5, items, levels) the gradient and curvature of each side of the cells, and their weights."""
-    above, below = _sides(level.long(), cuts, mean, inflation)
-    for into, cells in zip(sums, (*above[1:], *below[1:], torch.ones_like(mean)), strict=True):
-        into.scatter_add_(1, level.long(), cells * weight)
+def _by_gaps(sums: Array, auxiliary: Array) -> tuple[Array, Array]:
+    """`Terms.auxiliary`, from what `grade_sums` gives."""
+    gap = np.exp(auxiliary)
+    by_threshold, threshold_curvature = sums[:, :-1, 2] - sums[:, 1:, 0], sums[:, :-1, 3] + sums[:, 1:, 1]
+    rises, per_gap = _rises(gap.shape[1]), gap / np.expm1(gap)
+    moved, inside = by_threshold @ rises * gap, sums[:, 1:-1, 4] * per_gap
+    shared = threshold_curvature @ (rises[:, :, None] * rises[:, None]).reshape(len(rises), -1)
+    curvature = shared.reshape(*gap.shape, -1) * gap[:, :, None] * gap[:, None]
+    # At the optimum `moved` is -`inside`; the larger of the two keeps steps short on the way there.
+    np.einsum("nkk->nk", curvature)[:] += np.maximum(inside, -moved) + inside * (per_gap + gap - 1)
+    return moved + inside, curvature
 
 
 class Graded(Likelihood):
@@ -94,46 +89,33 @@ class Graded(Likelihood):
         )
 
     def distribution(self, logits: Tensor, data: Tensor, auxiliary: Tensor) -> tuple[Any, Tensor]:
-        cutpoints = thresholds(auxiliary.double())[:, None]  # Differences of sigmoids need the precision.
-        return dist.OrderedLogistic(logits.double(), cutpoints), data[0].long()
+        import pyro.distributions as dist
 
-    def expect(self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor) -> Terms:
-        # sigmoid(x - a) - sigmoid(x - b) = sigmoid(x - a) * sigmoid(b - x) * (1 - exp(a - b))
-        level, cuts, constants = (
-            data[0].long(),
-            mean.new_tensor(_cuts(auxiliary)),
-            mean.new_tensor(_constants(auxiliary)),
-        )
-        return combine(*_sides(level, cuts, mean, inflation), constants.gather(1, level))
+        gaps = auxiliary.double().exp()  # Differences of sigmoids need the precision.
+        cutpoints = gaps @ gaps.new_tensor(_rises(gaps.shape[1])).T
+        return dist.OrderedLogistic(logits.double(), cutpoints[:, None]), data[0].long()
 
-    def compiled_terms(self, data: Array, mean: Array, inflation: Array, auxiliary: Tensor) -> Array:
-        lower, upper, value = np.empty((3, *mean.shape), np.float32)
-        cell_kernels.look_up(data[0], _cuts(auxiliary), _constants(auxiliary), lower, upper, value)
-        cell_kernels.between_terms(*(cells.ravel() for cells in (lower, upper, mean, inflation, value)))
-        return np.asarray(value)
+    def terms(self, cells: Cells, mean: Array, inflation: Array, auxiliary: Array) -> Terms:
+        work, sums = np.empty((5, len(mean)), np.float32), np.zeros((len(auxiliary), len(self.levels), 5), np.float32)
+        cell_kernels.look_up(cells.data[0], cells.ends, _table(auxiliary), work)
+        cell_kernels.graded_terms(mean, inflation, work)
+        cell_kernels.grade_sums(cells.data[0], cells.ends, cells.weight, work, sums)
+        return Terms(work[4], mean, inflation, _by_gaps(sums, auxiliary))
 
-    def auxiliary_terms(
-        self, data: Tensor, mean: Tensor, inflation: Tensor, auxiliary: Tensor, weight: Tensor
-    ) -> tuple[Array, Array]:
-        cuts = torch.as_tensor(_cuts(auxiliary), device=mean.device)
-        cells = data[0], cuts, mean, inflation, weight.expand_as(mean).contiguous()
-        found = mean.new_zeros(5, len(mean), len(self.levels))
-        if mean.is_cpu:
-            cell_kernels.grade_sums(*(values.numpy() for values in (*cells, found)))
-        else:
-            grade_sums(*cells, found)
-        sums, gap = found.numpy(force=True), auxiliary.exp().numpy(force=True)
-        by_threshold, threshold_curvature = sums[2, :, :-1] - sums[0, :, 1:], sums[3, :, :-1] + sums[1, :, 1:]
-        rises, per_gap = _rises(gap.shape[1]), gap / auxiliary.exp().expm1().numpy(force=True)
-        moved, inside = by_threshold @ rises * gap, sums[4, :, 1:-1] * per_gap
-        shared = threshold_curvature @ (rises[:, :, None] * rises[:, None]).reshape(len(rises), -1)
-        curvature = shared.reshape(*gap.shape, -1) * gap[:, :, None] * gap[:, None]
-        # At the optimum `moved` is -`inside`; the larger of the two keeps steps short on the way there.
-        np.einsum("nkk->nk", curvature)[:] += np.maximum(inside, -moved) + inside * (per_gap + gap - 1)
-        return moved + inside, curvature
+    def torch_terms(self, cells: Cells, mean: Tensor, inflation: Tensor, auxiliary: Array) -> Terms:
+        import torch
+
+        item, level = torch.repeat_interleave(cells.ends.diff()), cells.data[0].long()
+        cuts, constants = mean.new_tensor(_table(auxiliary))
+        above, below = between_terms(cuts[item, level], cuts[item, level + 1], mean, inflation)
+        sums = mean.new_zeros(len(auxiliary), len(self.levels), 5)
+        for row, each in enumerate((above.gradient, above.curvature, below.gradient, below.curvature, 1)):
+            sums[..., row].index_put_((item, level), cells.weight * each, accumulate=True)
+        terms = combine(above, below, constants[item, level])
+        return terms._replace(auxiliary=_by_gaps(sums.numpy(force=True), auxiliary))
 
     def curve(self, auxiliary: Array) -> Curve:
-        return Curve(float(self.levels[0]), np.diff(self.levels), thresholds(torch.as_tensor(auxiliary)).numpy())
+        return Curve(float(self.levels[0]), np.diff(self.levels), np.exp(auxiliary) @ _rises(auxiliary.shape[1]).T)
 
 
 LIKELIHOOD = Graded

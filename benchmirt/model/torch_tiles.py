@@ -1,0 +1,75 @@
+"""A tile whose cells are in torch: for the Pyro model, and for the solver on a GPU."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pyro
+import torch
+from torch import Tensor
+
+from benchmirt.common.arrays import Array
+from benchmirt.model.likelihoods.base import Terms
+from benchmirt.model.observations import SparseTile, Tile
+
+
+@dataclass(frozen=True, eq=False)
+class TorchTile(Tile):
+    def beside(self, values: Array) -> Tensor:
+        kind = np.int64 if values.dtype.kind in "iu" else np.float32
+        return torch.as_tensor(values.astype(kind, copy=False), device=self.data.device)
+
+    def pair(self, of_items: Tensor, of_models: Tensor) -> Tensor:
+        """`products`, as (items, models)."""
+        return of_items.T @ of_models
+
+    def products(self, of_items: Array, of_models: Array) -> Tensor:
+        return self.pair(self.beside(of_items), self.beside(of_models)).ravel()
+
+    def item_sums(self, of_models: Array, cells: Tensor) -> Array:
+        return (self.beside(of_models) @ cells.view(self.n_items, -1).T).numpy(force=True)
+
+    def model_sums(self, of_items: Array, cells: Tensor) -> Array:
+        return (self.beside(of_items) @ cells.view(self.n_items, -1)).numpy(force=True)
+
+    def _unmasked_terms(self, mean: Tensor, inflation: Tensor, auxiliary: Array) -> Terms:
+        return self.likelihood.torch_terms(self._cells, mean, inflation, auxiliary)
+
+    def observe(self, name: str, logits: Tensor, auxiliary: Tensor, observed: bool) -> None:
+        scores, values = self.likelihood.distribution(logits, self.data.unflatten(1, logits.shape), auxiliary)
+        scores = scores if self.known is None else scores.mask(self.known.view_as(logits) > 0)
+        with pyro.plate(f"{name}_items", len(logits), dim=-2), pyro.plate(f"{name}_models", logits.shape[1], dim=-1):
+            pyro.sample(name, scores, obs=values if observed else None)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseTorchTile(TorchTile):
+    """To Pyro, each cell is a row of its own."""
+
+    item: Tensor
+    column: Tensor
+
+    @property
+    def ends(self) -> Array:
+        return torch.searchsorted(self.item, torch.arange(self.n_items + 1).to(self.item)).numpy(force=True)
+
+    def pair(self, of_items: Tensor, of_models: Tensor) -> Tensor:
+        return (of_items[:, self.item] * of_models[:, self.column]).sum(0)[:, None]
+
+    def item_sums(self, of_models: Array, cells: Tensor) -> Array:
+        sums = cells.new_zeros(len(of_models), self.n_items)
+        return sums.index_add_(1, self.item, self.beside(of_models)[:, self.column] * cells).numpy(force=True)
+
+    def model_sums(self, of_items: Array, cells: Tensor) -> Array:
+        sums = cells.new_zeros(len(of_items), len(self.weight))
+        return sums.index_add_(1, self.column, self.beside(of_items)[:, self.item] * cells).numpy(force=True)
+
+    def observe(self, name: str, logits: Tensor, auxiliary: Tensor, observed: bool) -> None:
+        super().observe(name, logits, auxiliary if len(auxiliary) == 1 else auxiliary[self.item], observed)
+
+
+def in_torch(tile: Tile, device: str) -> TorchTile:
+    found = {field.name: getattr(tile, field.name) for field in fields(tile)}
+    for name, kind in (("data", np.float32), ("known", np.float32), ("item", np.int64), ("column", np.int64)):
+        if found.get(name) is not None:
+            found[name] = torch.as_tensor(found[name].astype(kind, copy=False), device=device)
+    return (SparseTorchTile if isinstance(tile, SparseTile) else TorchTile)(**found)
