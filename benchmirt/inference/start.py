@@ -21,6 +21,7 @@ from benchmirt.posterior.levels import Levels
 from benchmirt.posterior.links import linked
 
 ROUGH_TOLERANCE = 1e-4
+STYLE_TOLERANCE = 5e-5
 PILOT_TOLERANCE = 2e-5
 SPARSE_TOLERANCE = 1e-5  # With about ten scores for each model or item, that asks of each what a full table does.
 MANY_MODELS = 75  # Per item. The last rounds only tighten the item priors, which matter little with this many.
@@ -29,6 +30,7 @@ PILOT_ITEMS, PILOT_SCORES = (
     200_000,
 )  # Enough to place the models; the other items then start close to their optimum.
 MIN_PILOT_ITEMS = 50  # Per benchmark.
+LINKED_ROUNDS = 10
 PLACING_ROUNDS, PLACED = 25, 0.02  # The last is a change in level, in logits.
 STRETCH = 1.3  # The logit of a mean score lies nearer 0 than the mean of the logits does.
 ANSWER_PRECISION = 0.15  # About what one answer tells of a logit.
@@ -64,13 +66,17 @@ def relinked(problem: Problem, state: State) -> State:
 
 
 def finish(problem: Problem, state: State, tolerance: float = TOLERANCE) -> Outcome[State]:
-    """With style, the levels are linked to the scores once the items are nearly in place."""
-    if state.levels.n_styles:
-        state, tolerance = (
-            relinked(problem, climb(problem, state, ROUGH_TOLERANCE).state),
-            max(tolerance, PILOT_TOLERANCE),
-        )
-    return climb(problem, state, tolerance)
+    """With style, the levels are linked to the scores once the items are in place.
+
+    A link holds only near the state that it was made for. Left to climb on, free items would let its tilt carry the
+    scores, and turn the level into one more style.
+    """
+    if not state.levels.n_styles:
+        return climb(problem, state, tolerance)
+    tolerance = max(tolerance, PILOT_TOLERANCE if problem.frozen else STYLE_TOLERANCE)
+    unlinked = climb(problem, state, tolerance)
+    outcome = climb(problem, relinked(problem, unlinked.state), tolerance, None if problem.frozen else LINKED_ROUNDS)
+    return replace(outcome, converged=outcome.converged or unlinked.converged)
 
 
 def rough_state(problem: Problem, most_styles: int = MAX_STYLES) -> State:

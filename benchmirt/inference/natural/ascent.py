@@ -31,6 +31,7 @@ def ascend(
     start: Point,
     enough: float,
     size: float,
+    most_rounds: int | None = None,
 ) -> Outcome[Point]:
     """`step` gives the objective at a point, and the point after a step. Stops when a round gains under `enough`."""
 
@@ -44,7 +45,7 @@ def ascend(
     best, latest = step(start, 1.0)
     accepted, previous, trace = start, latest, [best / size]
     rate, streak, quiet = 1.0, 0, 0
-    for _ in range(MAX_ROUNDS):
+    for _ in range(most_rounds or MAX_ROUNDS):
         momentum = min(streak / (streak + 3), MAX_MOMENTUM)
         point = along(previous, latest, 1 + momentum) if momentum else latest
         objective, stepped = attempt(point, rate)

@@ -11,6 +11,7 @@ from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
 
 MAX_STEP = 0.7  # They are logs: at most a doubling per round.
+DAMPING = 0.5  # The logits take their step from the same point, and would stretch as the thresholds shrink.
 
 
 def log_density(problem: Problem, state: State) -> float:
@@ -31,7 +32,7 @@ def update_auxiliary(problem: Problem, state: State, terms: dict[int, list[tuple
     for n, parts in terms.items():
         if parts:
             step = _newton_step(problem, n, auxiliaries[n], *map(np.concatenate, zip(*parts, strict=True)))
-            auxiliaries[n] = auxiliaries[n] + rate * step.clip(-MAX_STEP, MAX_STEP).astype(np.float32)
+            auxiliaries[n] = auxiliaries[n] + DAMPING * rate * step.clip(-MAX_STEP, MAX_STEP).astype(np.float32)
     return replace(state, auxiliaries=tuple(auxiliaries))
 
 

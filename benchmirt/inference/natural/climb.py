@@ -24,5 +24,6 @@ def _along(start: State, end: State, share: float) -> State:
     )
 
 
-def climb(problem: Problem, state: State, tolerance: float = TOLERANCE) -> Outcome[State]:
-    return ascend(partial(sweep, problem), _along, state, max(tolerance * problem.n_cells, ROUNDING), problem.n_cells)
+def climb(problem: Problem, state: State, tolerance: float = TOLERANCE, most_rounds: int | None = None) -> Outcome[State]:
+    enough = max(tolerance * problem.n_cells, ROUNDING)
+    return ascend(partial(sweep, problem), _along, state, enough, problem.n_cells, most_rounds)

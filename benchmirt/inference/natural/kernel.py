@@ -12,7 +12,6 @@ from benchmirt.common.compiling import compiled
 from benchmirt.posterior.curves import SOFTENING
 
 F = np.float32
-MAX_ITEM_STEP = 2.0  # In logits. The quadratic behind a step holds only so far.
 COVARIANCE_DAMPING = 0.8  # Undamped, a saturated item's mean and variance chase each other.
 MAX_WIDENING = 4.0  # Negative curvature may widen a Gaussian this much; beyond that it is left out.
 
@@ -85,16 +84,19 @@ def add_priors(mean: Array, cov: Array, prior: Array, totals: Array, gradient: A
 
 
 @compiled
-def move(mean: Array, cov: Array, step: Array, target: Array, rate: Array, work: Array) -> None:
-    """The step towards `target`, in place, at each item's own `rate`. `step` becomes the move that was made."""
+def move(mean: Array, cov: Array, step: Array, target: Array, rate: Array, limit: Array, work: Array) -> None:
+    """The step towards `target`, in place, at each item's own `rate`. `step` becomes the move that was made.
+
+    It is shortened until no entry passes its `limit`.
+    """
     size, count = mean.shape
     for a in range(size):
         for n in range(count):
-            longest = work[0, n] if a else F(MAX_ITEM_STEP)
-            work[0, n] = longest if longest > abs(step[a, n]) else abs(step[a, n])
+            longest, own = work[0, n] if a else F(1), abs(step[a, n]) / limit[a, n]
+            work[0, n] = longest if longest > own else own
     for a in range(size):
         for n in range(count):
-            step[a, n] *= rate[n] * F(MAX_ITEM_STEP) / work[0, n]
+            step[a, n] *= rate[n] / work[0, n]
             mean[a, n] += step[a, n]
         for b in range(size):
             for n in range(count):

@@ -47,6 +47,7 @@ def update_item_priors(problem: Problem, state: State, group_sums: Array) -> Sta
     counts, mean = group_sums[:, :1, None], ratio(group_sums[:, 1 : size + 1], group_sums[:, :1], 0.0)
     scatter = group_sums[:, size + 1 :].reshape(-1, size, size) - counts * mean[:, :, None] * mean[:, None]
     cov = ((scatter + priors.group_strength * state.pooled_cov) / (counts + priors.group_strength))[:, free, free]
+    mean = ratio(problem.sums(state.item), problem.sizes[:, None], 0.0)  # The sums are from before they were centred.
     mean[:, : free.start] = 1
 
     # The pooled covariance C maximises (a log|C| - tr(PC) - tr(U/C)) / 2: a quadratic, on axes where P is I.

@@ -64,13 +64,18 @@ class Round:
         precision[..., 0, 0] += known
         return gradient, precision
 
-    def moved_models(self) -> Levels:
-        before, frozen = self.state.levels, self.problem.frozen
-        found = before.observing(self.panels.mean, *self.run_derivatives(), self.problem.design.shares)
+    def moved_models(self, item: Array) -> Levels:
+        """The items have since been centred, to `item`. If the runs did not allow for that, their levels would swing."""
+        before, frozen, n = self.state.levels, self.problem.frozen, len(self.sums)
+        (gradient, precision), at = self.run_derivatives(), self.panels.mean
+        shift = self.problem.sums((item - self.item) * self.problem.item_share)
+        logit_shift = np.einsum("mbi,bi->mb", at[:, :n], shift[:, :-1]) + shift[:, -1]
+        gradient[:, :n] -= precision[:, :n, 0] * logit_shift[..., None]
+        found = before.observing(at, gradient, precision, self.problem.design.shares)
         latent, cov = before.latent + capped(found.latent - before.latent, MAX_LATENT_STEP, 1), found.latent_cov
         if frozen:
             latent[frozen.models], cov[frozen.models] = before.latent[frozen.models], before.latent_cov[frozen.models]
-        found, n = replace(found, latent=latent, latent_cov=cov), len(self.sums)
+        found = replace(found, latent=latent, latent_cov=cov)
         own = found.own - before.own
         excess = ratio(own - capped(own, MAX_LEVEL_STEP), found.trust, 0.0)
         excess[:, n:] = 0  # A total's quadratic is exact.
@@ -95,7 +100,7 @@ def sweep(
         state = priors.update_item_priors(problem, state, sums.group_sums)
         state = auxiliary.update_auxiliary(problem, state, sums.auxiliary, rate)
     if move_models:
-        state = replace(state, levels=upper.standardised(between(levels, upper.improved(sums.moved_models()), rate)))
+        state = replace(state, levels=upper.standardised(between(levels, upper.improved(sums.moved_models(state.item)), rate)))
     if move_items and move_models and levels.n_styles and not problem.frozen:
         state = priors.standardise_style(problem, state)
     return objective, state

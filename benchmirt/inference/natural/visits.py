@@ -15,6 +15,8 @@ from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
 
 F = np.float32
+# The quadratic behind a step holds only so far: in any parameter, and in what that adds to any model's logit.
+MAX_STEP, MAX_LOGIT_STEP = 2.0, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Visitor:
         self.state, self.panels, self.prior_table, self.moves = state, panels, prior_table.T, rate > 0
         self.item, self.item_cov = state.item.copy(), state.item_cov.copy()
         self.weights, self.place = problem.design.weights, places(len(self.item))
+        self.limit = MAX_LOGIT_STEP / np.abs(panels.regressors).max(2).T.clip(min=MAX_LOGIT_STEP / MAX_STEP)
         self.mixed = not all(likelihood.concave for likelihood in problem.likelihoods)
         self.pull = problem.per_item(state.pull) * problem.item_share
         self.rate = F(rate) * (~problem.frozen.items if problem.frozen else np.ones(self.item.shape[1], F))
@@ -73,7 +76,7 @@ class Visitor:
                 metric = self._inverse(positive, prior, work)
                 target = np.where((target.diagonal() < kernel.MAX_WIDENING * metric.diagonal()).all(1), target, metric)
             np.einsum("abn,bn->an", metric, gradient - self.pull[:, items], out=moved)
-            kernel.move(mean, cov, moved, target, self.rate[items], work)
+            kernel.move(mean, cov, moved, target, self.rate[items], np.repeat(self.limit[:, of_tile], sizes, 1), work)
             self.item[:, items], self.item_cov[..., items] = mean, cov
 
         n_packed, weights = size * (size - 1) // 2, self.weights[of_tile]
