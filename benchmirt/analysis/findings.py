@@ -152,15 +152,9 @@ def _facets(analysis: Analysis) -> Iterator[Finding]:
 
 def _what_votes_measure(analysis: Analysis) -> Iterator[Finding]:
     blocks = analysis.solution.responses.blocks
-    for profile, block in zip(analysis.profiles(), blocks, strict=True):
+    for n, (profile, block) in enumerate(zip(analysis.profiles(), blocks, strict=True)):
         if block.votes and block.judge in (HUMAN, ""):
-            others = (
-                analysis.pairs()
-                .table()
-                .loc[lambda rows, name=block.name: rows["benchmark"] == name]
-                .dropna()
-                .sort_values("correlation", ascending=False)
-            )
+            others = analysis.pairs().of_part(n).dropna()
             others = others[
                 others["other"].isin([other.name for other in blocks if other.benchmark != block.benchmark])
             ]

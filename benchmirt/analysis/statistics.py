@@ -5,6 +5,7 @@ import pandas as pd
 
 from benchmirt.common.arrays import Z95, Array, known_mean, ratio
 from benchmirt.common.grids import Grid, SparseGrid
+from benchmirt.posterior.levels import with_ones
 
 MIN_PAIRS = 5  # A correlation of fewer models says nothing.
 MAD_TO_SD = 1.4826
@@ -59,40 +60,52 @@ def correlation_interval(estimate: Array, draws: Array, n_models: Array | float)
 
 
 def weighted_fit(design: Array, target: Array, weights: Array) -> Array:
-    weighted = design.T * weights
-    squares = (weighted @ design).astype(float)
-    squares.flat[:: len(squares) + 1] *= 1 + 1e-12  # For columns that repeat one another, or that are all 0.
-    squares.flat[:: len(squares) + 1] += 1e-30
-    return np.asarray(np.linalg.solve(squares, weighted @ target))
+    """Least squares; or a stack of them."""
+    weighted = design.mT * weights[..., None, :]
+    squares, eye = (weighted @ design).astype(float), np.eye(design.shape[-1])
+    squares += eye * (1e-12 * squares + 1e-30)  # For columns that repeat one another, or that are all 0.
+    return np.asarray(np.linalg.solve(squares, weighted @ target[..., None])[..., 0])
 
 
-def robust_fit(design: Array, target: Array, noise: Array | float = 0.0) -> tuple[Array, Array, float]:
-    """Coefficients, final weights and residual scale of a regression that outliers do not pull.
+def medians(values: Array, used: Array) -> Array:
+    """Of the `used` entries of each row."""
+    ordered, n = np.sort(np.where(used, values, np.inf), 1), used.sum(1, keepdims=True)
+    return np.asarray(np.take_along_axis(ordered, np.hstack([(n - 1) // 2, n // 2]), 1).mean(1))
 
-    `noise` is each target's sampling variance, which adds to the scale.
+
+def robust_fits(design: Array, target: Array, noise: Array, used: Array) -> tuple[Array, Array, Array]:
+    """Coefficients, final weights and residual scales of a stack of regressions that outliers do not pull.
+
+    `noise` is each target's sampling variance, which adds to the scale. Only the `used` targets count.
     """
-    weights, step = np.ones(len(target)), 0
-    while step < 2 * ROBUST_ROUNDS:
-        coefficients = weighted_fit(design, target, weights)
-        residuals = target - design @ coefficients
-        freedom = len(target) / max(len(target) - design.shape[1], 1)
-        middle = np.sort(np.abs(residuals))[(len(target) - 1) // 2 : len(target) // 2 + 1]
-        scale = MAD_TO_SD * float(middle[0] + middle[-1]) / 2 * freedom + 1e-9
-        z = np.abs(residuals) / np.sqrt(scale**2 + noise)
-        before = weights
-        weights = 1 / np.maximum(z, 1) if step < ROBUST_ROUNDS else (1 - np.minimum(z / BISQUARE, 1) ** 2) ** 2
-        settled = np.abs(weights - before).max() < SETTLED_WEIGHT
-        step += ROBUST_ROUNDS - step % ROBUST_ROUNDS if settled else 1
+    coefficients, weights, scale = np.empty(design.shape[::2]), used.astype(float), np.empty(len(design))
+    freedom = used.sum(1) / np.maximum(used.sum(1) - design.any(1).sum(1), 1)
+    step = np.zeros(len(design), int)
+    while len(at := np.flatnonzero(step < 2 * ROBUST_ROUNDS)):
+        coefficients[at] = weighted_fit(design[at], target[at], weights[at])
+        misses = np.abs(target[at] - (design[at] @ coefficients[at, :, None])[..., 0])
+        scale[at] = MAD_TO_SD * medians(misses, used[at]) * freedom[at] + 1e-9
+        z = misses / np.sqrt(scale[at, None] ** 2 + noise[at])
+        huber, tukey = 1 / np.maximum(z, 1), (1 - np.minimum(z / BISQUARE, 1) ** 2) ** 2
+        before, weights[at] = weights[at], used[at] * np.where(step[at, None] < ROBUST_ROUNDS, huber, tukey)
+        settled = np.abs(weights[at] - before).max(1) < SETTLED_WEIGHT
+        step[at] += np.where(settled, ROBUST_ROUNDS - step[at] % ROBUST_ROUNDS, 1)
     return coefficients, weights, scale
+
+
+def robust_fit(design: Array, target: Array) -> tuple[Array, Array, float]:
+    """One of `robust_fits`, on targets without noise."""
+    found = robust_fits(design[None], target[None], np.zeros((1, len(target))), np.ones((1, len(target)), bool))
+    return found[0][0], found[1][0], float(found[2][0])
 
 
 def explained_share(predictors: Array, targets: Array) -> Array:
     """Adjusted R² of each column of `targets` (models, n), on the models that have it. NaN if they are too few."""
     shares, ran = np.full(targets.shape[1], np.nan), ~np.isnan(targets.T)
-    patterns = np.array([known.tobytes() for known in ran], object)
+    patterns = np.array([known.tobytes() for known in np.packbits(ran, 1)], object)
     for columns in pd.Series(patterns).groupby(patterns).indices.values():
-        known = ran[columns[0]]
-        design, values = np.column_stack([np.ones(known.sum()), predictors[known]]), targets[known][:, columns]
+        known = np.flatnonzero(ran[columns[0]])
+        design, values = with_ones(predictors[known]), targets[np.ix_(known, columns)].astype(float)
         if len(values) >= design.shape[1] + 2:
             residuals, spread = values - design @ np.linalg.lstsq(design, values, rcond=None)[0], values.var(0)
             unexplained = ratio(residuals.var(0), spread * (spread >= 1e-12))

@@ -465,7 +465,9 @@ class Fit:
     def __repr__(self) -> str:
         from benchmirt.report.text import summary_text
 
-        return summary_text(self._analysis) + "\n\nNext: .benchmarks(), .rank(), .items(flagged=True), .report(path)"
+        return (
+            summary_text(self._tables.summary) + "\n\nNext: .benchmarks(), .rank(), .items(flagged=True), .report(path)"
+        )
 
     def _repr_html_(self) -> str:
         from benchmirt.report.pages import summary_html

@@ -66,7 +66,7 @@ def _report(result: "Fit", out: Path) -> None:
     from benchmirt.report.wording.notes import interval_note
 
     result.report(out)
-    show(summary_text(result._analysis, width()))
+    show(summary_text(result._tables.summary, width()))
     show(f"\n{wrap(interval_note(result._solution), '', width())}\n\nReport: {out / 'report.html'}")
 
 

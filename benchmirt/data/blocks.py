@@ -22,6 +22,7 @@ PROTOCOL = "harness_protocol"  # As JSON, how the item was run and scored.
 ID_COLUMNS = ("harness", TASK, SAMPLE, OWN_ID, CONTENT, PROTOCOL)
 USAGE = ("cost", "seconds", "input_tokens", "output_tokens")
 MEAN_SQUARE = "mean_square"  # Of the trials' scores. With their mean, it tells how far graded trials differ.
+TEXT = pd.StringDtype("pyarrow")
 EVERY = slice(None)
 Positions = Array | slice
 
@@ -277,4 +278,4 @@ class Block:
 
 
 def text_index(names: Sequence[str] | Array) -> pd.Index:
-    return pd.Index(names, dtype="string[pyarrow]")
+    return pd.Index(names, dtype=TEXT)

@@ -70,6 +70,10 @@ class Design:
         free = np.ones((len(scale), n_abilities), bool) if self.structure.rotates else self.free
         return replace(self, free=free, has_own=scale > 0)
 
+    def of_benchmarks(self, kept: Array) -> "Design":
+        names = "free", "judge_shares", "weights", "floors", "is_total", "has_own"
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+
     def unweighted(self) -> "Design":
         """For a sampler, which would take a scaled-down prior for a wider one."""
         return replace(self, judge_shares=np.ones_like(self.weights), weights=np.ones_like(self.weights))

@@ -11,6 +11,7 @@ from benchmirt.analysis.plain_scores import part_scores
 from benchmirt.analysis.statistics import correlations, explained_share
 from benchmirt.common.arrays import Array, covariance, evenly_spaced, known_mean, matrix_power
 from benchmirt.common.progress import track
+from benchmirt.data.blocks import EVERY
 from benchmirt.data.designs import MODELS_PER_DIMENSION
 from benchmirt.data.parts import by_score, divide, natural_parts, plain_means
 from benchmirt.data.responses import MOST_COPIES, Responses
@@ -18,11 +19,10 @@ from benchmirt.estimation.held_out_totals import choose_by_held_out_totals
 from benchmirt.estimation.refits import refit_all
 from benchmirt.inference.first_levels import first_levels
 from benchmirt.inference.natural.level_step import LevelModel, climb_levels
-from benchmirt.inference.start import sample_items, solve
+from benchmirt.inference.start import sample_items, solve, solve_from, styled
 from benchmirt.model.problem import Problem
-from benchmirt.model.state import to_posterior
+from benchmirt.model.state import State, to_posterior
 from benchmirt.posterior.findings import Finding
-from benchmirt.posterior.levels import Levels
 from benchmirt.posterior.parameters import Axes
 from benchmirt.posterior.solution import MIN_RELIABILITY, MIN_REPLICATION, DimensionTest
 
@@ -44,7 +44,7 @@ class Halves:
 
     rows: Array
     abilities: tuple[Array, Array]
-    levels: tuple[Levels, ...]
+    states: tuple[State, ...]
     test: DimensionTest
 
 
@@ -81,6 +81,11 @@ def canonical_correlations(one: Array, other: Array) -> Array:
 
 def _split(problem: Problem, n_items: int) -> tuple[Array, list[Problem]]:
     """Halves by a hash of the scores, so that no seed, name or order has a say. A conversation stays whole."""
+    if len(problem.responses.blocks) > SAMPLE_BENCHMARKS:
+        ease = known_mean(plain_means(problem.responses, divide(problem.responses)), 0)
+        problem = problem.of_benchmarks(
+            np.sort(np.argsort(ease, kind="stable")[evenly_spaced(len(ease), SAMPLE_BENCHMARKS)])
+        )
     responses = problem.responses
     if responses.copies is not None:  # Here they count as one: a dimension must matter beyond them.
         responses = replace(responses, copies=responses.copies * MOST_COPIES)
@@ -88,10 +93,6 @@ def _split(problem: Problem, n_items: int) -> tuple[Array, list[Problem]]:
     keep[by_score(responses)[evenly_spaced(len(keep), responses.sample_size(SAMPLE_MODELS))]] = True
     sizes = [len(block.items) for block in responses.blocks]
     sampled = sample_items(problem, n_items) if responses.n_items > n_items else [np.arange(n) for n in sizes]
-    if len(sizes) > SAMPLE_BENCHMARKS:
-        by_ease = np.argsort(known_mean(plain_means(responses, divide(responses)), 0), kind="stable")
-        chosen = set(by_ease[evenly_spaced(len(sizes), SAMPLE_BENCHMARKS)].tolist())
-        sampled = [at if n in chosen else at[:0] for n, at in enumerate(sampled)]
     sampled, sides = [block.shuffled[at] for block, at in zip(responses.blocks, sampled, strict=True)], []
     for n, (block, within) in enumerate(zip(responses.blocks, sampled, strict=True)):
         sides.append((pd.factorize(block.clusters[within])[0] + n * block.is_total) % 2)
@@ -110,31 +111,36 @@ def _targets(half: Responses) -> tuple[Array, bool]:
         return part_scores(half, parts).mean, False
     block = half.blocks[parts[0].block]
     within = np.sort(block.shuffled[:300])
-    targets = np.full((len(half.models), len(within)), np.nan)
-    targets[block.rows] = block.raw(within).T
-    return targets, True
+    targets = np.full((len(within), len(half.models)), np.nan, block.scores.dtype)
+    targets[:, block.rows if len(block.rows) < len(half.models) else EVERY] = block.raw(within)
+    return targets.T, True
 
 
-def _fit_half(task: tuple[Problem, Levels | None], _: np.random.Generator) -> tuple[tuple[Levels, Array, float], bool]:
-    """Its levels, abilities and their least reliability. An `earlier` fit's runs serve for any dimensions of levels."""
+def _fit_half(task: tuple[Problem, State | None], _: np.random.Generator) -> tuple[tuple[State, Array, float], bool]:
+    """Its state, abilities and their least reliability. An `earlier` fit in one dimension saves most of the work."""
     half, earlier = task
     on_levels = 1 < half.design.n_benchmarks >= half.design.n_dims
     if earlier and on_levels:
-        model = LevelModel.of(half)
-        levels = climb_levels(model, first_levels(model, earlier.observed, earlier.precision), TOLERANCE).state
+        model, state = LevelModel.of(half), earlier
+        levels = climb_levels(
+            model, first_levels(model, state.levels.observed, state.levels.precision), TOLERANCE
+        ).state
         axes = Axes.along(levels, np.eye(levels.n_abilities))
     else:  # Without style, free slopes would let the patterns into the levels.
         half = replace(half, design=replace(half.design, unit_slopes=on_levels))
-        posterior = to_posterior(half, solve(half, TOLERANCE, most_styles=0).state)
-        levels, axes = posterior.levels, posterior.axes
+        if earlier and half.design.n_benchmarks == 1:
+            state = solve_from(half, styled(half, earlier, 0), TOLERANCE).state
+        else:
+            state = solve(half, TOLERANCE, most_styles=0).state
+        levels, axes = state.levels, to_posterior(half, state).axes
     ability = axes.abilities(levels.latent)
     whiten = matrix_power(axes.matrix @ levels.latent_spread() @ axes.matrix.T, -0.5)
-    return (levels, ability, float(np.linalg.eigvalsh(whiten @ covariance(ability) @ whiten)[0])), True
+    return (state, ability, float(np.linalg.eigvalsh(whiten @ covariance(ability) @ whiten)[0])), True
 
 
 def _try(keep: Array, halves: list[Problem], targets: Sequence[Array], earlier: Halves | None = None) -> Halves:
-    tasks = list(zip(halves, earlier.levels if earlier else (None, None), strict=True))
-    levels, fits, reliabilities = zip(
+    tasks = list(zip(halves, earlier.states if earlier else (None, None), strict=True))
+    states, fits, reliabilities = zip(
         *refit_all("", tasks, _fit_half, cells=halves[0].usual_cells).results, strict=True
     )
     both = np.all([half.responses.answered.sum(1) > 0 for half in halves], axis=0)
@@ -149,7 +155,7 @@ def _try(keep: Array, halves: list[Problem], targets: Sequence[Array], earlier: 
         rests_on_a_pair(one) and rests_on_a_pair(other),
         max(reliabilities),
     )
-    return Halves(np.flatnonzero(keep)[both], (one, other), levels, test)
+    return Halves(np.flatnonzero(keep)[both], (one, other), states, test)
 
 
 def _samples(problem: Problem, n_items: int) -> bool:

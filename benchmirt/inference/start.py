@@ -23,7 +23,7 @@ from benchmirt.posterior.links import linked
 ROUGH_TOLERANCE = 1e-4
 STYLE_TOLERANCE = 5e-5
 PILOT_TOLERANCE = 2e-5
-SPARSE_TOLERANCE = 1e-5  # With about ten scores for each model or item, that asks of each what a full table does.
+SPARSE_SLACK = 10  # With about ten scores for each model or item, that asks of each what a full table does.
 MANY_MODELS = 75  # Per item. The last rounds only tighten the item priors, which matter little with this many.
 PILOT_ITEMS, PILOT_SCORES = (
     2000,
@@ -50,13 +50,18 @@ def solve(problem: Problem, tolerance: float = TOLERANCE, most_styles: int = MAX
         state = with_items(problem, state.levels, state)
         if problem.responses.n_scores >= MANY_MODELS * problem.responses.n_items:
             tolerance = max(tolerance, PILOT_TOLERANCE)
-    if all(block.is_sparse for block in problem.responses.itemised.blocks):
-        tolerance = max(tolerance, SPARSE_TOLERANCE)
-    outcome = finish(problem, state, tolerance)
-    return replace(
-        outcome,
-        state=replace(outcome.state, levels=settled(problem, outcome.state.levels, min(tolerance, PILOT_TOLERANCE))),
-    )
+    return solve_from(problem, state, tolerance)
+
+
+def _slack(problem: Problem) -> float:
+    blocks = problem.responses.itemised.blocks
+    return SPARSE_SLACK if blocks and all(block.is_sparse for block in blocks) else 1
+
+
+def solve_from(problem: Problem, state: State, tolerance: float) -> Outcome[State]:
+    outcome = finish(problem, state, tolerance * _slack(problem))
+    levels = settled(problem, outcome.state.levels, min(tolerance, PILOT_TOLERANCE))
+    return replace(outcome, state=replace(outcome.state, levels=levels))
 
 
 def relinked(problem: Problem, state: State) -> State:
@@ -80,7 +85,12 @@ def finish(problem: Problem, state: State, tolerance: float = TOLERANCE) -> Outc
 
 
 def rough_state(problem: Problem, most_styles: int = MAX_STYLES) -> State:
-    design, state = problem.design, climb(problem, cold_state(problem), ROUGH_TOLERANCE).state
+    return styled(problem, climb(problem, cold_state(problem), ROUGH_TOLERANCE * _slack(problem)).state, most_styles)
+
+
+def styled(problem: Problem, state: State, most_styles: int) -> State:
+    """From a `state` without style: with what the design needs, and up to `most_styles` if the scores have them."""
+    design = problem.design
     most = 0 if design.structure.textbook or not len(problem.sizes) else most_styles
     style = find_style(problem, state, design.n_dims - design.free.shape[1], most)
     if design.fixes_slopes and style.size:  # One more, for what the slopes held.

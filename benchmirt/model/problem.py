@@ -137,6 +137,12 @@ class Problem:
         """The same model, for other scores on the same benchmarks."""
         return build_problem(responses, self.design, self.device, self.likelihoods)
 
+    def of_benchmarks(self, kept: Array) -> "Problem":
+        """Those at some sorted positions."""
+        responses = replace(self.responses, blocks=tuple(self.responses.blocks[n] for n in kept))
+        likelihoods = tuple(self.likelihoods[n] for n in kept if n < len(self.likelihoods))
+        return build_problem(responses, self.design.of_benchmarks(kept), self.device, likelihoods)
+
 
 def likelihoods_for(responses: Responses, design: Design) -> tuple[Likelihood, ...]:
     return tuple(map(likelihood_for, responses.itemised.blocks, design.floors))

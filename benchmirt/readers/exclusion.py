@@ -1,6 +1,7 @@
 """Leaving out what the user excluded, and checking that each name or glob matches something."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def exclude(pieces: list[Piece], settings: Settings, notes: list[str]) -> list[P
             continue
         names = piece.models.tolist()
         unwanted = np.array([matches(name, settings.exclude_model) for name in names], bool)
-        excluded.update(piece.models[unwanted])
+        excluded.update(compress(names, unwanted))
         for n, name in enumerate(names if settings.exclude_run else ()):
             if any(matches(run, settings.exclude_run) for run in _run_names(piece.benchmark, piece.judge, name)):
                 unwanted[n] = True

@@ -56,6 +56,8 @@ class Piece:
         """The items and models at these positions."""
         all_items = np.array_equal(items, np.arange(len(self.items)))
         all_models = np.array_equal(models, np.arange(len(self.models)))
+        if all_items and all_models:
+            return self
 
         def cut(cells: Grid) -> Grid:
             cells = cells if all_items else cells[items]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from benchmirt.analysis.experiments.effects import effects_of, order_findings
+from benchmirt.analysis.experiments.effects import effects_of
 from benchmirt.analysis.experiments.frontier import frontier_table
 from benchmirt.analysis.experiments.planning import noise_of, plan_table, typical_pairs
 from benchmirt.analysis.models.comparison import find_pair
@@ -20,8 +20,9 @@ from benchmirt.report.wording.sentences import say
 def effects(analysis: Analysis, baselines: Mapping[str, str]) -> pd.DataFrame:
     responses = analysis.solution.responses
     found = (None if baselines else analysis.decision.effects) or effects_of(responses, analysis.overall, baselines)
-    findings = list(order_findings(responses, analysis.overall))
-    findings += [Finding("missing_variants", {"names": found.missing})] * bool(found.missing)
+    findings = analysis.decision.model_orders + [Finding("missing_variants", {"names": found.missing})] * bool(
+        found.missing
+    )
     return noted(with_flags(found.table, "high"), *effect_notes(found), *map(say, findings))
 
 

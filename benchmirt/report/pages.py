@@ -21,7 +21,6 @@ from benchmirt.report.charts.benchmarks import loading_rows
 from benchmirt.report.flags import has_flag
 from benchmirt.report.page.links import address, evidence, linked
 from benchmirt.report.page.vega import vega_bundle
-from benchmirt.report.summary import summarise
 from benchmirt.report.tables import Tables
 from benchmirt.report.text import cell_text, markdown_text
 from benchmirt.report.wording.experiments import amount
@@ -132,7 +131,7 @@ def _content(tables: Tables) -> dict[str, Any]:
         _decision(tables)
         | _over_time(tables)
         | {
-            "summary": summarise(tables.analysis),
+            "summary": tables.summary,
             "study": solution.responses.reading.study or listing(solution.responses.benchmarks, 3),
             "methods": methods_paragraph(solution),
             "voting": [say(finding) for finding in tables.analysis.voting],
@@ -169,7 +168,7 @@ def _content(tables: Tables) -> dict[str, Any]:
 
 
 def summary_html(tables: Tables) -> str:
-    return _environment(True).get_template("summary.html").render(summary=summarise(tables.analysis))
+    return _environment(True).get_template("summary.html").render(summary=tables.summary)
 
 
 def markdown_page(tables: Tables) -> str:

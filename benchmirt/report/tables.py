@@ -21,6 +21,7 @@ from benchmirt.common.phrases import listing
 from benchmirt.posterior.dimensions import OVERALL, find_dimension
 from benchmirt.posterior.solution import Solution
 from benchmirt.report.flags import noted, with_flags
+from benchmirt.report.summary import Summary, summarise
 from benchmirt.report.wording.facets import add_text, facet_verdict
 from benchmirt.report.wording.items import DROP_REASONS, FIGURES, item_reasons, pruning_notes, queue_note
 from benchmirt.report.wording.notes import (
@@ -54,6 +55,11 @@ class Tables:
     def __init__(self, solution: Solution) -> None:
         self.solution, self.analysis = solution, Analysis(solution)
         self.overall_scale = solution.responses.overall_scale
+        self._benchmarks: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.analysis)
 
     def dimensions(self) -> pd.DataFrame:
         return noted(self.analysis.dimensions)
@@ -105,6 +111,11 @@ class Tables:
         return noted(self.analysis.pairs(column).table(), correlation_note(self.solution))
 
     def benchmarks(self, column: str = "") -> pd.DataFrame:
+        if column not in self._benchmarks:
+            self._benchmarks[column] = self._with_verdicts(column)
+        return noted(self._benchmarks[column], loading_note(self.solution, column), *self.judges()["message"])
+
+    def _with_verdicts(self, column: str) -> pd.DataFrame:
         analysis, n_dims = self.analysis, self.solution.posterior.n_dims
         table, levels, verdicts, words = (
             with_flags(analysis.benchmarks(column), "mean_difficulty"),
@@ -125,7 +136,7 @@ class Tables:
         table.insert(table.columns.get_loc("flags") + 1, "verdict", np.repeat(verdicts, n_dims))
         if by_facet:
             table.insert(table.columns.get_loc("verdict") + 1, "words", np.repeat(words, n_dims))
-        return noted(table, loading_note(self.solution, column), *self.judges()["message"])
+        return table
 
     @cached_property
     def all_items(self) -> pd.DataFrame:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from benchmirt.analysis.study import Analysis
 from benchmirt.common.phrases import printable, shorten_apart
-from benchmirt.report.summary import summarise
+from benchmirt.report.summary import Summary
 from benchmirt.report.wording.sentences import say
 
 WIDTH = 80
@@ -33,8 +32,7 @@ def wrap(text: str, first: str = "", width: int = WIDTH) -> str:
     )
 
 
-def summary_text(analysis: Analysis, width: int = WIDTH) -> str:
-    summary = summarise(analysis)
+def summary_text(summary: Summary, width: int = WIDTH) -> str:
     parts = [wrap(f"{summary.data}. {summary.simulated}".strip(), "", width), wrap(summary.headline, "", width)]
     parts.append("\n".join(wrap(say(finding), "- ", width) for finding in summary.findings))
     if summary.cautions:

@@ -91,9 +91,10 @@ def read_scale(saved: dict[str, Any]) -> Scale:
 
 
 def write_fit(solution: Solution, folder: Path) -> None:
+    """Arrays that `read_fit` can assume are left out, since each costs as much time as a large one."""
     responses, posterior = solution.responses, solution.posterior
     arrays = {"set_aside": solution.set_aside.astype(np.int8)} | prefixed("families", vars(solution.families))
-    arrays |= prefixed("guide", {f"shape_{n}": shape for n, shape in enumerate(solution.shapes)})
+    arrays |= prefixed("guide", {f"shape_{n}": shape for n, shape in enumerate(solution.shapes) if shape.size})
     arrays |= prefixed("models", {"copies": responses.copies})
     arrays |= prefixed("posterior", posterior.arrays())
     arrays |= prefixed(
@@ -105,11 +106,11 @@ def write_fit(solution: Solution, folder: Path) -> None:
     blocks = []
     for n, (block, curve) in enumerate(zip(responses.blocks, posterior.curves, strict=True)):
         own = {
-            "rows": block.rows,
+            "rows": block.rows if len(block.rows) < len(responses.models) else None,
             "places": block.scores.places if block.is_sparse else None,
             "scores": _packed(listed(block.scores)),
             "trials": None if block.trials is None else listed(block.trials),
-            "thresholds": curve.thresholds,
+            "thresholds": curve.thresholds if curve.thresholds.any() else None,
             "answers": block.answers.codes if block.answers else None,
             "errors": block.errors,
         }
@@ -181,10 +182,11 @@ def read_fit(folder: Path, version: int) -> Solution:
     description, arrays = json.loads((folder / "fit.json").read_text("utf-8")), read_arrays(folder / "arrays.nc")
     arrays = _from_format_1(description, arrays) if version == 1 else arrays
     blocks, curves, by_block = [], [], defaultdict[str, dict[str, Array]](dict)
+    models, model_info = _read_table(folder / "models.parquet")
     for name, values in arrays.items():
         by_block[name.partition(".")[0]][name.partition(".")[2]] = values
     for n, block in enumerate(description["blocks"]):
-        own = by_block[f"block{n}"]
+        own = {"rows": np.arange(len(models)), "thresholds": np.zeros((1, len(block["steps"])))} | by_block[f"block{n}"]
         if "items" in block:
             items, info = text_index(block["items"]), pd.DataFrame(index=pd.RangeIndex(len(block["items"])))
         else:
@@ -202,7 +204,6 @@ def read_fit(folder: Path, version: int) -> Solution:
         curves.append(
             Curve(block["floor"], np.array(block["steps"]), own["thresholds"], block["repeats"], block["correlation"])
         )
-    models, model_info = _read_table(folder / "models.parquet")
     provenance, resampled = _renamed(description["record"], SAVED_NAMES), under("resamples", arrays)
     provenance |= {
         "dimension_tests": [DimensionTest(**test) for test in provenance["dimension_tests"]],
@@ -219,7 +220,7 @@ def read_fit(folder: Path, version: int) -> Solution:
         Posterior.from_arrays(under("posterior", arrays), tuple(curves))
         if version >= 3
         else _from_format_2(responses, spec, arrays, tuple(curves), anchored),
-        [arrays[f"guide.shape_{n}"] for n in range(len(responses.itemised.blocks))],
+        [arrays.get(f"guide.shape_{n}", np.zeros((1, 0), np.float32)) for n in range(len(responses.itemised.blocks))],
         Families(**under("families", arrays)),
         arrays["set_aside"].astype(bool),
         Provenance(**provenance),

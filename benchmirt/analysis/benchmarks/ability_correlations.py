@@ -7,6 +7,7 @@ import numpy as np
 from benchmirt.analysis.plain_scores import MIN_RELIABILITY, Scores
 from benchmirt.analysis.statistics import correlation_interval, correlations
 from benchmirt.common.arrays import Array, covariance, matrix_power, ratio
+from benchmirt.data.blocks import EVERY, Positions
 from benchmirt.posterior.solution import Solution
 
 MIN_UNIQUENESS = 0.02  # No benchmark's scores are taken for the ability itself.
@@ -43,14 +44,20 @@ class FactorScores:
                     max(residual, MIN_UNIQUENESS * scores.variance[n]), scores.noise[rows, n]
                 )
         self.outer = self.slopes[:, :, None] * self.slopes[:, None]
+        self.totals = self._sums(EVERY)
+
+    def _sums(self, parts: Positions) -> tuple[Array, Array, Array]:
+        """Per model, over these parts: their number, their precision, and their precision-weighted estimate."""
+        weights = self.weights[:, parts]
+        pull = (weights * self.centred[:, parts]) @ self.slopes[parts]
+        return np.count_nonzero(weights, 1), np.tensordot(weights, self.outer[parts], 1), pull
 
     def without(self, left_out: Array, n: int, counts: Array) -> AbilityCorrelations:
         """For part `n`, from the parts where `left_out` is false. `counts` (draws, models) resamples the models."""
-        weights = self.weights * ~left_out
-        rows = self.known[:, n] & weights.any(1)
-        weights, own = weights[rows], self.scores.mean[rows, n]
-        cov = np.linalg.inv(np.linalg.inv(self.spread) + np.tensordot(weights, self.outer, 1))
-        ability = (cov @ ((weights * self.centred[rows]) @ self.slopes)[..., None])[..., 0]
+        n_parts, precision, pull = map(np.subtract, self.totals, self._sums(np.flatnonzero(left_out)))
+        rows = self.known[:, n] & (n_parts > 0)
+        cov, own = np.linalg.inv(np.linalg.inv(self.spread) + precision[rows]), self.scores.mean[rows, n]
+        ability = (cov @ pull[rows, :, None])[..., 0]
         found = correlations(own, ability)
         low, high = correlation_interval(found, correlations(own, ability, counts[:, rows]), self.worth @ rows)
         if np.isnan(found).any() or len(own) < len(found) + 3:

@@ -9,13 +9,14 @@ from benchmirt.analysis.items.lines import part_correlations
 from benchmirt.analysis.models.families import resampling_units
 from benchmirt.analysis.plain_scores import Scores, part_scores
 from benchmirt.analysis.statistics import MIN_PAIRS, correlations, fisher_interval, fisher_spread, fisher_z
-from benchmirt.common.arrays import Array, ratio, resample_counts
+from benchmirt.common.arrays import Array, ratio, resample_counts, zero_gaps
 from benchmirt.common.memory import check_memory
 from benchmirt.common.workers import in_threads
 from benchmirt.data.parts import Part
 from benchmirt.posterior.solution import Solution
 
 N_DRAWS, N_SHARES = 200, 4
+ROWS_AT_ONCE = 100
 BYTES_PER_PAIR = 250  # With its row of the table.
 CORRELATION_COLUMNS = ("benchmark", "other", "n_models", "correlation", "low", "high")
 
@@ -27,33 +28,38 @@ def model_draws(solution: Solution) -> Array:
     )
 
 
-def _correlation_matrix(values: Array, counts: Array) -> Array:
-    """Of the columns of `values` (models, n), which has no gaps, when each model is taken `counts` times."""
+def _unit_columns(values: Array, counts: Array) -> Array:
+    """Columns whose products are the correlations of `values` (models, n), with each model taken `counts` times."""
     centred = (values - counts @ values / counts.sum()) * np.sqrt(counts)[:, None]
     squares = (centred**2).sum(0)
-    unit = ratio(centred, np.sqrt(squares * (squares > 1e-10 * counts @ values**2))).astype(counts.dtype)
-    return np.asarray(unit.T @ unit.copy())  # NumPy's routine for a matrix times itself is the slower one here.
+    return ratio(centred, np.sqrt(squares * (squares > 1e-10 * counts @ values**2))).astype(counts.dtype)
 
 
 def _without_gaps(values: Array, counts: Array) -> tuple[Array, Array]:
-    """As `_resampled`, one draw at a time: 1,000 benchmarks make a million pairs."""
-    raw = _correlation_matrix(values, np.ones(len(values)))
-    centre = fisher_z(raw).astype(np.float32)
+    """As `_resampled`, by draws and by rows of the upper triangle: 1,000 benchmarks make a million pairs."""
+    whole = _unit_columns(values, np.ones(len(values)))
+    raw = whole.T @ whole
+    centre, starts = fisher_z(raw).astype(np.float32), range(0, len(raw), ROWS_AT_ONCE)
 
     def moments(draws: Array) -> Array:
         sums = np.zeros((3, *centre.shape), np.float32)
         for draw in draws:
-            errors = fisher_z(_correlation_matrix(values, draw))
-            errors -= centre
-            missing = np.isnan(errors)
-            errors[missing] = 0
-            sums[0] += ~missing
-            sums[1] += errors
-            sums[2] += np.square(errors, out=errors)
+            unit = _unit_columns(values[draw > 0], draw[draw > 0])
+            for start in starts:
+                at = np.s_[..., start : start + ROWS_AT_ONCE, start:]
+                errors = fisher_z(unit[:, at[1]].T @ unit[:, start:]) - centre[at]
+                if np.isnan(unit[0]).any():
+                    sums[at][0] += np.isnan(errors)
+                    errors = zero_gaps(errors)
+                sums[at][1] += errors
+                sums[at][2] += np.square(errors, out=errors)
         return sums
 
-    n, total, squares = sum(in_threads(moments, np.array_split(counts, N_SHARES), centre.size), np.zeros((3, 1, 1)))
-    return raw, np.sqrt(ratio(squares - ratio(total**2, n), np.maximum(n - 1, 0)).clip(min=0))
+    shares = in_threads(moments, np.array_split(counts, N_SHARES), centre.size)
+    n_missing, total, squares = sum(shares, np.zeros((3, 1, 1)))
+    n = len(counts) - n_missing
+    spread = np.sqrt(ratio(squares - ratio(total**2, n), np.maximum(n - 1, 0)).clip(min=0))
+    return raw, np.where(np.tri(len(raw), dtype=bool), spread.T, spread)
 
 
 def _resampled(values: Array, counts: Array) -> Array:
@@ -61,15 +67,15 @@ def _resampled(values: Array, counts: Array) -> Array:
     known = ~np.isnan(values)
     found, full = np.empty((2, *[values.shape[1]] * 2)), np.flatnonzero(known.all(0))
     found[:, full[:, None], full] = _without_gaps(values[:, full], counts)
-    gapped = np.flatnonzero(~known.all(0))
+    order = np.r_[np.flatnonzero(~known.all(0)), full]
 
     def row(k: int) -> tuple[Array, Array]:
-        ran = values[known[:, gapped[k]]]
-        draws = correlations(ran[:, gapped[k]], ran, counts[:, known[:, gapped[k]]])
-        return correlations(ran[:, gapped[k]], ran), fisher_spread(draws)
+        """With the columns that come later in the order."""
+        ran = values[np.ix_(known[:, order[k]], order[k:])]
+        return correlations(ran[:, 0], ran), fisher_spread(correlations(ran[:, 0], ran, counts[:, known[:, order[k]]]))
 
-    for n, own in zip(gapped, in_threads(row, range(len(gapped)), values.size), strict=True):
-        found[:, n] = found[:, :, n] = own
+    for k, own in enumerate(in_threads(row, range(len(order) - len(full)), values.size)):
+        found[:, order[k], order[k:]] = found[:, order[k:], order[k]] = own
     return found
 
 
@@ -108,6 +114,12 @@ class Pairs:
         mean, attenuation = self.scores.mean, self.scores.attenuation
         found = correlations(mean[:, n], mean[:, others], self.counts)
         return np.asarray((found / (attenuation[n] * attenuation[others])).clip(-1, 1))
+
+    def of_part(self, n: int) -> pd.DataFrame:
+        """Its rows of the `table` that have a correlation, highest first."""
+        others = np.argsort(-self.estimate[n], kind="stable")
+        others = others[(others != n) & ~np.isnan(self.estimate[n, others])]
+        return self._rows(np.full(len(others), n), others)
 
     def _rows(self, one: Array, other: Array) -> pd.DataFrame:
         names = pd.Series([part.name for part in self.parts]).array

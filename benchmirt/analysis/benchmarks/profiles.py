@@ -1,6 +1,7 @@
 """The evidence about each benchmark, or each part of one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class Profile:
 
     `n_models` ran it, and are `worth` so many unrelated ones. `isolated` says that none is linked to the largest
     group. `shared` is NaN if the benchmarks are too few to tell. `with_nearest` is a part's correlation with the
-    part of its benchmark most like it, and the two ends of its interval.
+    part of its benchmark most like it, and the two ends of its interval. `information` is its `information_curve`.
     """
 
     part: Part
@@ -53,7 +54,7 @@ class Profile:
     reliability: float
     top_quarter: float
     min_gap: float
-    informative: tuple[float, float]
+    information: tuple[Array, Array] | None
     droppable: float
     difficulty: float
     claim_test: ClaimTest | None
@@ -65,6 +66,10 @@ class Profile:
     too_short: bool
 
     @property
+    def informative(self) -> tuple[float, float]:
+        return informative_range(self.information[0]) if self.information else (np.nan, np.nan)
+
+    @cached_property
     def shares(self) -> tuple[float, float, float]:
         """Shared, specific and noise. A total's noise counts as specific if it is not known."""
         if self.too_short:
@@ -75,7 +80,7 @@ class Profile:
         shared = float(np.clip(self.shared, 0, reliable))
         return shared, reliable - shared, 1 - self.reliability
 
-    @property
+    @cached_property
     def checks(self) -> dict[str, bool]:
         """Whether each flag holds."""
         backward = bool(self.measured) and bool((self.loading[self.measured] < 0).all())
@@ -90,7 +95,7 @@ class Profile:
         }
         return dict.fromkeys(found, False) if self.too_short else found
 
-    @property
+    @cached_property
     def flags(self) -> list[str]:
         return [name for name, holds in self.checks.items() if holds]
 
@@ -207,7 +212,7 @@ def profile_parts(
             reliability=float(scores.reliability[n]) if len(means) >= MIN_PAIRS and noise_known else np.nan,
             top_quarter=float(np.quantile(means, 0.75)) if len(means) else np.nan,
             min_gap=smallest_gap(block, part, scores.noise[ran, n], scores.answered[ran, n]),
-            informative=(np.nan, np.nan) if block.is_total else informative_range(information_curve(solution, part)[0]),
+            information=None if block.is_total else information_curve(solution, part),
             droppable=np.nan if block.is_total else float(droppable[part.items].mean()),
             difficulty=float(difficulty[part.items].mean()),
             claim_test=neighbours.test_claim(np.where(block_of == part.block, "", claims), block.claims),

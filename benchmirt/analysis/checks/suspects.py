@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from benchmirt.analysis.plain_scores import Scores, part_scores
-from benchmirt.analysis.statistics import robust_fit
-from benchmirt.common.arrays import Array, known_mean, logit, ratio, sigmoid
-from benchmirt.common.workers import in_workers
+from benchmirt.analysis.statistics import cluster_sums, medians, robust_fits
+from benchmirt.common.arrays import Array, known_mean, logit, ratio, sigmoid, zero_gaps
 from benchmirt.data.parts import divide, plain_means
 from benchmirt.data.responses import Responses
+from benchmirt.posterior.levels import with_ones
 
 OUTLIER_CUT = 4.5  # Robust standard deviations; normal errors pass it 7 times in a million.
 MIN_GAP = 0.1  # Of the scale; a smaller gap is no broken run, unless it is most of the score.
@@ -55,7 +56,7 @@ def find_suspect_runs(responses: Responses) -> list[SuspectRun]:
     if not (responses := responses.itemised).blocks:
         return []
     runs, means = Shares.of(part_scores(responses, divide(responses))), plain_means(responses, divide(responses))
-    sources = np.unique([block.benchmark for block in responses.blocks], return_inverse=True)[1]
+    sources = pd.factorize(np.array([block.benchmark for block in responses.blocks], object))[0]
     suspect = _extremes(means, runs.answered)
     for turn in range(ROUNDS):
         expected, z, odd = _judge_runs(runs, suspect, sources)
@@ -99,47 +100,50 @@ def _judge_runs(runs: Shares, suspect: Array, sources: Array) -> tuple[Array, Ar
     gaps, known = np.isnan(standard), np.nan_to_num(standard)
     filled = np.where(gaps, np.nan_to_num(known_mean(standard, 1))[:, None], known)
     axes = np.linalg.svd(filled, full_matrices=False)[2][: MAX_PREDICTORS + 1].T
-    totals = known @ axes, gaps @ axes, known.sum(1), (~gaps).sum(1)
 
-    def judge(n: int) -> Array:
-        found = np.full((3, len(logits)), np.nan)
-        own = sources == sources[n]  # Another judge of the same answers would vouch for a broken run.
-        usual = ratio(totals[2] - known[:, own].sum(1), totals[3] - (~gaps[:, own]).sum(1))
-        others = totals[0] - known[:, own] @ axes[own] + usual[:, None] * (totals[1] - gaps[:, own] @ axes[own])
-        rows = np.flatnonzero((runs.answered[:, n] > 0) & ~np.isnan(usual))
-        if (~suspect[rows, n]).sum() >= MODELS_PER_PREDICTOR:
-            left, sizes, _ = np.linalg.svd(others[rows] - others[rows].mean(0), full_matrices=False)
-            predictors = left[:, sizes > 1e-6][:, : min(MAX_PREDICTORS, len(rows) // MODELS_PER_PREDICTOR)]
-            run = Shares(runs.shares[rows, n], runs.noise[rows, n], runs.answered[rows, n])
-            found[:, rows] = _regress(np.column_stack([np.ones(len(rows)), predictors]), run, suspect[rows, n])
-        return found
+    def elsewhere(values: Array) -> Array:
+        """Per block, the sum over the other benchmarks: another judge of the same answers would vouch for a run."""
+        return np.asarray(values.sum(0) - cluster_sums(values, sources)[sources])
 
-    expected, z, odd = np.stack(list(in_workers(judge, len(sources))), -1)
-    return expected, z, odd == 1
+    usual = ratio(elsewhere(known.T), elsewhere(1.0 - gaps.T))
+    ran = (runs.answered.T > 0) & ~np.isnan(usual)
+    judged = np.flatnonzero((ran & ~suspect.T).sum(1) >= MODELS_PER_PREDICTOR)
+    others = elsewhere(known.T[..., None] * axes[:, None]) + usual[..., None] * elsewhere(
+        gaps.T[..., None] * axes[:, None]
+    )
+    others, ran = np.where(ran[..., None], others, np.nan)[judged], ran[judged]
+    left, sizes, _ = np.linalg.svd(zero_gaps(others - known_mean(others, 1)[:, None]), full_matrices=False)
+    most = np.minimum(MAX_PREDICTORS, ran.sum(1, keepdims=True) // MODELS_PER_PREDICTOR)
+    predictors = left * ((sizes > 1e-6) & (np.arange(sizes.shape[1]) < most))[:, None]
+    own = Shares(*(np.where(ran, values.T[judged], 0.5) for values in (runs.shares, runs.noise, runs.answered)))
+    found = np.full((3, *logits.T.shape), np.nan)
+    found[:, judged] = np.where(ran, _regress(with_ones(predictors), own, ran, suspect.T[judged]), np.nan)
+    return found[0].T, found[1].T, found[2].T == 1
 
 
-def _regress(design: Array, run: Shares, suspect: Array) -> list[Array]:
-    """As `_judge_runs`, for one benchmark. Each run is on the regression, or has failed and lies near the floor.
+def _regress(design: Array, runs: Shares, ran: Array, suspect: Array) -> list[Array]:
+    """As `_judge_runs`, with a row per benchmark. Each run is on the regression, or has failed and lies near the floor.
 
     Where weak models truly score near 0, failed runs look like theirs and bend the regression toward themselves, so it
     is fitted again without them.
     """
-    logits, failed, rate = logit(run.shares), np.zeros(len(design)), USUAL_FAILURES
+    logits, rate, at = logit(runs.shares), np.full((len(ran), 1), USUAL_FAILURES), np.arange(len(ran))
+    (expected, z, failed), strong = np.zeros((3, *ran.shape)), np.zeros_like(ran)
     for _ in range(2 * ROUNDS):
-        sound = ~suspect & (failed < 0.5)
-        coefficients, _, scale = robust_fit(design[sound], logits[sound], run.noise[sound])
-        expected = sigmoid(design @ coefficients).clip(1e-6, 1 - 1e-6)
+        sound, shares, noise, answered = (own[at] for own in (ran & ~suspect & (failed < 0.5), *vars(runs).values()))
+        coefficients, _, scale = robust_fits(design[at], logits[at], noise, sound)
+        expected[at] = mean = sigmoid((design[at] @ coefficients[..., None])[..., 0]).clip(1e-6, 1 - 1e-6)
         # A score near 0 has a noisy logit, which must not excuse it: it gets the noise of the expected score.
-        if_sound = np.minimum(run.noise, 1 / (run.answered * expected * (1 - expected)))
-        sd = np.sqrt(scale**2 + np.where(run.shares < expected, if_sound, run.noise))
-        z = (logits - logit(expected)) / sd
-        strong = expected >= np.median(expected)
-        room = np.maximum(logit(KEPT_SHARE * expected) - logit(0.5 / (run.answered + 1)), 1)
-        if_failed = rate * (strong & (run.shares <= KEPT_SHARE * expected)) / room
-        failed = ratio(if_failed, if_failed + (1 - rate) * np.exp(-0.5 * z**2) / (sd * np.sqrt(2 * np.pi)), 0.0)
-        rate = min(max(failed.sum() / strong.sum(), USUAL_FAILURES), MOST_FAILURES)
-        if np.array_equal(sound, ~suspect & (failed < 0.5)):
+        if_sound = np.minimum(noise, 1 / (answered * mean * (1 - mean)))
+        sd = np.sqrt(scale[:, None] ** 2 + np.where(shares < mean, if_sound, noise))
+        z[at], strong[at] = (logits[at] - logit(mean)) / sd, ran[at] & (mean >= medians(mean, ran[at])[:, None])
+        room = np.maximum(logit(KEPT_SHARE * mean) - logit(0.5 / (answered + 1)), 1)
+        if_failed = rate[at] * (strong[at] & (shares <= KEPT_SHARE * mean)) / room
+        if_not = (1 - rate[at]) * np.exp(-0.5 * z[at] ** 2) / (sd * np.sqrt(2 * np.pi))
+        failed[at] = ratio(if_failed, if_failed + if_not, 0.0)
+        rate[at, 0] = (failed[at].sum(1) / strong[at].sum(1)).clip(USUAL_FAILURES, MOST_FAILURES)
+        if not len(at := at[(sound != (ran & ~suspect & (failed < 0.5))[at]).any(1)]):
             break
-    far = (np.abs(z) > OUTLIER_CUT) & (np.abs(expected - run.shares) > MIN_GAP)
-    rare = (failed > SURE_FAILED).sum() <= max(MOST_FAILURES * strong.sum(), 1)
-    return [expected, z, far | ((failed > SURE_FAILED) & rare)]
+    far, sure = (np.abs(z) > OUTLIER_CUT) & (np.abs(expected - runs.shares) > MIN_GAP), failed > SURE_FAILED
+    rare = sure.sum(1) <= np.maximum(MOST_FAILURES * strong.sum(1), 1)
+    return [expected, z, far | (sure & rare[:, None])]

@@ -67,6 +67,10 @@ class Decision:
             return None
 
     @cached_property
+    def model_orders(self) -> list[Finding]:
+        return list(order_findings(self.responses, self.overall.value[:, 0]))
+
+    @cached_property
     def usage(self) -> str:
         """What the frontier is drawn by, if anything."""
         known = known_usage(self.responses)
@@ -115,7 +119,7 @@ class Decision:
             yield from alike[: MOST_EFFECTS if n_factors < 3 else 1]
         if not found and not self.leader_figures().get("sure"):
             yield Finding("no_effects", {"factors": list(varied_levels(self.responses))})
-        yield from order_findings(self.responses, self.overall.value[:, 0])
+        yield from self.model_orders
         if self.effects.missing:
             yield Finding("missing_variants", {"names": self.effects.missing})
 

@@ -142,10 +142,10 @@ def order_findings(responses: Responses, overall: Array) -> Iterator[Finding]:
     levels = varied_levels(responses)
     if MODEL not in levels:
         return
-    rivals = list(combinations(_ranked(levels, MODEL, overall)[:MOST_ORDERED], 2))
-    matched = pd.concat(
-        _matched(levels, MODEL, b).loc[lambda rows, a=a: rows[0] == a].assign(pair=n) for n, (a, b) in enumerate(rivals)
-    )
+    leading = _ranked(levels, MODEL, overall)[:MOST_ORDERED]
+    rivals = list(combinations(leading, 2))
+    matched = pd.concat(_matched(levels, MODEL, b).assign(baseline=b) for b in leading[1:])
+    matched = pd.DataFrame(rivals, columns=[0, "baseline"]).reset_index(names="pair").merge(matched)
     for at, factor in enumerate(levels.columns[1:] if len(matched) else [], 1):
         codes, cells = pd.MultiIndex.from_frame(matched[["pair", at]]).factorize()
         found = paired(responses, matched[["row", "match"]].to_numpy(int), codes[:, None] == np.arange(len(cells)))

@@ -17,8 +17,8 @@ from benchmirt.data.responses import Responses
 from benchmirt.data.sampling import ItemUnits
 from benchmirt.data.totals import from_logit, rise_at, to_logit
 from benchmirt.data.trusted import Graded
+from benchmirt.posterior.curves import Curve
 from benchmirt.posterior.draws import MODEL_STREAM
-from benchmirt.posterior.parameters import Posterior
 from benchmirt.posterior.solution import Solution
 
 N_DRAWS = 400
@@ -37,14 +37,12 @@ class Estimates:
     draws: Array
 
 
-def _response(posterior: Posterior, part: Part, sd: Array) -> tuple[Array, Array]:
-    """Per model: how fast its expected score rises over ±REACH `sd` of its logit, and one answer's variance."""
-    sample = evenly_spaced(len(part.items), SAMPLE_ITEMS)
-    curve = posterior.curves[part.block].take(part.within[sample])
-    logits, variance = posterior.logits(part.block, part.items[sample], slice(None))
+def _rise(curve: Curve, logits: Array, variance: Array, sd: Array) -> Array:
+    """Per model: how fast its expected score rises over ±REACH `sd` of its logit."""
     step = np.maximum(REACH * sd, 0.1).astype(np.float32)
-    rise = (curve.expected(logits + step, variance) - curve.expected(logits - step, variance)).mean(0) / (2 * step)
-    return rise, curve.noise(logits, variance).mean(0)
+    return np.asarray(
+        (curve.expected(logits + step, variance) - curve.expected(logits - step, variance)).mean(0) / (2 * step)
+    )
 
 
 def _part_variance(solution: Solution, part: Part, answered: Array, rise: Array, noise: Array) -> Array:
@@ -79,20 +77,22 @@ def _item_draws(
     solution: Solution, part: Part, answered: Array, resampled: Array, latent_errors: Array, rng: np.random.Generator
 ) -> Array:
     """About the score, (draws, models): the `resampled` items' errors, plus what a bootstrap cannot see."""
-    size, posterior = len(part.within), solution.posterior
-    average, levels = posterior.average(part.items), posterior.levels
-    errors = average[0] * levels.base_errors(part.block, latent_errors, rng)
-    errors += latent_errors[..., levels.n_abilities :] @ average[1:-1]
-    rise, noise = _response(posterior, part, errors.std(0))
-    own = _part_variance(solution, part, answered, rise, noise)
-    unrun = 1 - answered / size
+    size, posterior, sample = len(part.within), solution.posterior, evenly_spaced(len(part.items), SAMPLE_ITEMS)
+    curve = posterior.curves[part.block].take(part.within[sample])
+    logits = posterior.logits(part.block, part.items[sample], slice(None))
+    noise, unrun = curve.noise(*logits).mean(0), 1 - answered / size
     # A bootstrap of a few items that agree has no spread. So allow at least the noise that the IRT model expects,
     # and half of the one made-up disagreement that `compare` allows a pair.
     least = (solution.responses.blocks[part.block].step / (size + 1)) ** 2 / 2
-    added = np.maximum((1 - unrun) * noise / size - resampled.var(0), least)
-    sd = np.sqrt(unrun * (rise**2 * own + noise / size) + added)
-    resampled += sd * rng.standard_normal(resampled.shape, np.float32)
-    return np.asarray(resampled + np.sqrt(unrun) * rise * errors if unrun.any() else resampled)
+    variance = np.maximum((1 - unrun) * noise / size - resampled.var(0), least)
+    if unrun.any():
+        average, levels = posterior.average(part.items), posterior.levels
+        errors = average[0] * levels.base_errors(part.block, latent_errors, rng)
+        errors += latent_errors[..., levels.n_abilities :] @ average[1:-1]
+        rise = _rise(curve, *logits, errors.std(0))
+        variance += unrun * (rise**2 * _part_variance(solution, part, answered, rise, noise) + noise / size)
+        resampled += np.sqrt(unrun) * rise * errors
+    return np.asarray(resampled + np.sqrt(variance) * rng.standard_normal(resampled.shape, np.float32))
 
 
 def _trusted_draws(

@@ -24,6 +24,8 @@ def _along(start: State, end: State, share: float) -> State:
     )
 
 
-def climb(problem: Problem, state: State, tolerance: float = TOLERANCE, most_rounds: int | None = None) -> Outcome[State]:
+def climb(
+    problem: Problem, state: State, tolerance: float = TOLERANCE, most_rounds: int | None = None
+) -> Outcome[State]:
     enough = max(tolerance * problem.n_cells, ROUNDING)
     return ascend(partial(sweep, problem), _along, state, enough, problem.n_cells, most_rounds)

@@ -18,9 +18,9 @@ CENTRE_WEIGHT, NEAR_WEIGHT, FAR_WEIGHT = WEIGHTS[2:]
 CONSTANT = F(math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) + (1 - math.log(FREEDOM / 2)) / 2)
 
 
-def of_runs(levels: Levels, weights: Array) -> Array:
+def of_runs(levels: Levels, weights: Array) -> tuple[Array, ...]:
     found = levels.precision, levels.own_mean, levels.own_variance, levels.residual, levels.residual_variance, weights
-    return np.array(found, F)
+    return tuple(np.require(values, float, "CW") for values in found)
 
 
 @inner
@@ -29,41 +29,45 @@ def _tail(node: np.float32) -> np.float32:
 
 
 @compiled
-def densities(runs: Array, scale: Array, sums: Array) -> None:
+def densities(runs: tuple[Array, ...], scale: Array, sums: Array) -> None:
     """Adds to `sums` (2, benchmarks) two expected log densities, less a constant for the second.
 
     The first is the own terms' under their prior, plus their entropy. The second is that of `observed`.
     """
-    for m in range(runs.shape[1]):
-        for b in range(runs.shape[2]):
-            precision, variance, residual, unsure = runs[0, m, b], runs[2, m, b], runs[3, m, b], runs[4, m, b]
+    precisions, means, variances, residuals, residual_variances, weights = runs
+    for m in range(len(weights)):
+        for b in range(len(scale)):
+            precision, variance, counted = F(precisions[m, b]), F(variances[m, b]), F(weights[m, b])
+            residual, unsure = F(residuals[m, b]), F(residual_variances[m, b])
             kept, unit = F(1) / (F(1) + precision * variance), F(1) / scale[b]
             trust = precision * variance * kept
             own, sd = (
-                (runs[1, m, b] + trust * residual) * unit,
+                (F(means[m, b]) + trust * residual) * unit,
                 np.sqrt(abs(trust**2 * unsure + kept * variance)) * unit,
             )
             tails = CENTRE_WEIGHT * series.log(_tail(own))
             tails += NEAR_WEIGHT * series.log(_tail(own + NEAR * sd) * _tail(own - NEAR * sd))
             tails += FAR_WEIGHT * series.log(_tail(own + FAR * sd) * _tail(own - FAR * sd))
             density = CONSTANT + F(0.5) * (series.log(kept * variance * unit**2) - F(FREEDOM + 1) * tails)
-            sums[0, b] += runs[5, m, b] * density if (precision > 0) & (scale[b] > 0) else F(0)
-            sums[1, b] -= runs[5, m, b] * F(0.5) * (kept**2 * precision * (residual**2 + unsure) + trust)
+            sums[0, b] += counted * density if (precision > 0) & (scale[b] > 0) else F(0)
+            sums[1, b] -= counted * F(0.5) * (kept**2 * precision * (residual**2 + unsure) + trust)
 
 
 @compiled
-def tails(runs: Array, scale: Array, found: Array, sums: Array) -> None:
+def tails(runs: tuple[Array, ...], scale: Array, found: Array, sums: Array) -> None:
     """`found` (2, models, benchmarks) gets the `own_mean` and `own_variance` of `Levels.in_the_tails`.
 
     Adds to `sums` (2, benchmarks) the gradient and curvature in the scales' logs, with those own terms integrated out.
     """
-    for m in range(runs.shape[1]):
-        for b in range(runs.shape[2]):
-            precision, variance, residual, unsure = runs[0, m, b], runs[2, m, b], runs[3, m, b], runs[4, m, b]
+    precisions, means, variances, residuals, residual_variances, weights = runs
+    for m in range(len(weights)):
+        for b in range(len(scale)):
+            precision, variance, counted = F(precisions[m, b]), F(variances[m, b]), F(weights[m, b])
+            residual, unsure = F(residuals[m, b]), F(residual_variances[m, b])
             kept, unit = F(1) / (F(1) + precision * variance), F(1) / scale[b]
             trust = precision * variance * kept
             own, sd = (
-                (runs[1, m, b] + trust * residual) * unit,
+                (F(means[m, b]) + trust * residual) * unit,
                 np.sqrt(abs(trust**2 * unsure + kept * variance)) * unit,
             )
             firmness, pull, bend = F(0), F(0), F(0)
@@ -76,7 +80,7 @@ def tails(runs: Array, scale: Array, found: Array, sums: Array) -> None:
             mean, variance = (own - widening * pull) * scale[b] if ran else F(0), widening * scale[b] ** 2
             found[0, m, b], found[1, m, b] = mean, variance
 
-            weight, residual = precision / (F(1) + precision * variance), residual + runs[1, m, b] - mean
+            weight, residual = precision / (F(1) + precision * variance), residual + F(means[m, b]) - mean
             trust, excess = weight * variance, weight * (residual**2 + unsure)
-            sums[0, b] += runs[5, m, b] * (trust * (excess - F(1)) + mean * weight * residual)
-            sums[1, b] += runs[5, m, b] * F(2) * trust**2 * (excess if excess > 1 else F(1))
+            sums[0, b] += counted * (trust * (excess - F(1)) + mean * weight * residual)
+            sums[1, b] += counted * F(2) * trust**2 * (excess if excess > 1 else F(1))

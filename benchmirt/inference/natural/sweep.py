@@ -65,7 +65,7 @@ class Round:
         return gradient, precision
 
     def moved_models(self, item: Array) -> Levels:
-        """The items have since been centred, to `item`. If the runs did not allow for that, their levels would swing."""
+        """The items have since been centred, to `item`. Unless the runs allow for that, their levels swing."""
         before, frozen, n = self.state.levels, self.problem.frozen, len(self.sums)
         (gradient, precision), at = self.run_derivatives(), self.panels.mean
         shift = self.problem.sums((item - self.item) * self.problem.item_share)
@@ -100,7 +100,9 @@ def sweep(
         state = priors.update_item_priors(problem, state, sums.group_sums)
         state = auxiliary.update_auxiliary(problem, state, sums.auxiliary, rate)
     if move_models:
-        state = replace(state, levels=upper.standardised(between(levels, upper.improved(sums.moved_models(state.item)), rate)))
+        state = replace(
+            state, levels=upper.standardised(between(levels, upper.improved(sums.moved_models(state.item)), rate))
+        )
     if move_items and move_models and levels.n_styles and not problem.frozen:
         state = priors.standardise_style(problem, state)
     return objective, state

@@ -53,7 +53,7 @@ def _without_blank_rows(sheet: Sheet, roles: dict[str, int], context: Context) -
             context.notes.append(f"Skipped {sheet.place(row)}: it names no item, like a row of units or totals.")
             blank[row] = True
     for role in ("model", "item"):
-        codes, texts = factorize(sheet.frame[roles[role]])
+        codes, texts = sheet.coded(roles[role])
         summaries = [n for n, text in enumerate(texts) if is_summary(text)]
         if 0 < len(summaries) < len(texts) - 1 and (rows := np.isin(codes, summaries) & ~blank).any():
             context.warn(
@@ -165,7 +165,7 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
         yield replace(
             Piece(sheet.origin, benchmark, text_index(models.texts), text_index(items.texts), means, counts),
             item_info=pd.DataFrame({name: described(name, values) for name, values in info.items() if values}),
-            model_info=model_info.reindex(models.texts).reset_index(drop=True),
+            model_info=model_info.reindex(models.texts).reset_index(drop=True) if model_info.size else pd.DataFrame(),
             judge=judge,
             per_trial=averaged,
             named="benchmark" in roles,

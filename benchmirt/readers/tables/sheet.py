@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -63,14 +64,24 @@ class Sheet:
     def place(self, row: int) -> str:
         return f"{self.origin}, {self.unit} {self.frame.index[row]}"
 
+    @cached_property
+    def _coded(self) -> dict[int, tuple[Array, list[str]]]:
+        return {}
+
+    def coded(self, column: int) -> tuple[Array, list[str]]:
+        """As `factorize`, once for each column."""
+        if column not in self._coded:
+            self._coded[column] = factorize(self.frame[column])
+        return self._coded[column]
+
     def is_blank(self, column: int) -> Array:
         if pd.api.types.is_numeric_dtype(self.frame[column]):
             return np.asarray(self.frame[column].isna())
-        codes, texts = factorize(self.frame[column])
+        codes, texts = self.coded(column)
         return np.asarray(codes == texts.index(""))
 
     def ids(self, column: int, noun: str) -> tuple[Array, pd.Index]:
-        codes, texts = factorize(self.frame[column])
+        codes, texts = self.coded(column)
         if (blank := codes == texts.index("")).any():
             raise InputError(
                 f"{self.place(int(blank.argmax()))}: the {noun} is empty. Fill it in, or remove the {self.unit}."
@@ -94,13 +105,13 @@ class Sheet:
             return as_words(texts)
 
     def place_of(self, column: int, text: str) -> str:
-        codes, texts = factorize(self.frame[column])
+        codes, texts = self.coded(column)
         return f"{self.place(int((codes == texts.index(text)).argmax()))}, column {self.names[column]}"
 
     def metadata(self, column: int, warn: Callable[[str], None] | None = None) -> pd.Series:
         if pd.api.types.is_float_dtype(self.frame[column]) and (self.frame[column].dropna() % 1 != 0).any():
             return self.frame[column].astype(float).reset_index(drop=True)
-        codes, texts = factorize(self.frame[column])
+        codes, texts = self.coded(column)
         used = np.isin(np.arange(len(texts)), codes)
         texts = [text if present else "" for text, present in zip(texts, used, strict=True)]
         return self.describing(column, texts, warn).take(codes).reset_index(drop=True)
@@ -109,7 +120,7 @@ class Sheet:
         """Whether the column is text. A lone letter may be an answer, and some hashes happen to be numbers."""
         if pd.api.types.is_numeric_dtype(self.frame[column]):
             return False
-        codes, texts = factorize(self.frame[column])
+        codes, texts = self.coded(column)
         used = [texts[code] for code in np.unique(codes) if not self._not_run(texts[code])]
         numbers = [text for text in used if as_number(text) is not None and not (len(text) == 1 and text.isalpha())]
         return any(as_number(text) is None for text in used) and (not numbers or all(map(HASH.fullmatch, used)))
@@ -155,8 +166,8 @@ class Sheet:
 
     def _no_score(self, row: int, column: int, text: str) -> InputError:
         """A code for not run is a word or a sign, among cells that are scores."""
-        numbers = {as_number(own) for own in factorize(self.frame[column])[1] if own} - {None}
-        code = len(numbers) > 1 or any(own[:1].isdigit() for own in factorize(self.frame[column])[1])
+        numbers = {as_number(own) for own in self.coded(column)[1] if own} - {None}
+        code = len(numbers) > 1 or any(own[:1].isdigit() for own in self.coded(column)[1])
         code &= not (HASH.fullmatch(text) and not text.isalpha()) and not re.fullmatch(r"[-:=_ ]{2,}", text)
         remedy = (
             f"If the item was not run, leave the cell empty or pass {option('missing', text[:40])}."

@@ -130,7 +130,7 @@ def sort_columns(
 
 
 def without_summary_rows(sheet: Sheet, key: int, columns: list[int], context: Context) -> Sheet:
-    codes, names = factorize(sheet.frame[key])
+    codes, names = sheet.coded(key)
     summary = np.array([is_summary(name) or name.casefold() == "score" for name in names])[codes]
     if summary.any():
         context.notes.append(

@@ -44,7 +44,7 @@ def all_charts(tables: Tables) -> dict[str, Any]:
     import altair as alt
 
     curves = {
-        f"information_{profile.part.name}": information(information_data(tables, profile))
+        f"information_{profile.part.name}": information(information_data(profile))
         for profile in tables.analysis.profiles()[: len(tables.solution.responses.itemised.blocks)]
     }
     return {name: alt.LayerChart.from_dict(spec) for name, spec in (page_charts(tables) | curves).items()}

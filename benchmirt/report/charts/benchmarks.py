@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmirt.analysis.benchmarks.precision import GRID, USEFUL_INFORMATION, information_curve
+from benchmirt.analysis.benchmarks.precision import GRID, USEFUL_INFORMATION
 from benchmirt.analysis.benchmarks.profiles import Profile
 from benchmirt.common.phrases import shorten_apart
 from benchmirt.data.parts import natural_parts
@@ -74,8 +74,9 @@ def variance(tables: Tables) -> Chart:
     return stacked_bars(pd.DataFrame(rows, columns=["benchmark", "kind", "share"]).dropna(), x, kinds)
 
 
-def information_data(tables: Tables, profile: Profile) -> dict[str, list[float]]:
-    information, places = information_curve(tables.solution, profile.part)
+def information_data(profile: Profile) -> dict[str, list[float]]:
+    assert profile.information
+    information, places = profile.information
     step = GRID[1] - GRID[0]
     models = np.histogram(places.clip(GRID[0], GRID[-1]), np.append(GRID, GRID[-1] + step) - step / 2)[0]
     return {"ability": GRID.tolist(), "information": information.round(2).tolist(), "models": models.tolist()}

@@ -34,8 +34,7 @@ def _share(value: float) -> str:
 
 
 def _correlations(tables: Tables, name: str) -> pd.DataFrame:
-    rows = tables.correlations().query("benchmark == @name").dropna(subset="correlation")
-    rows = rows[rows["other"] != name].sort_values("correlation", ascending=False)
+    rows = tables.analysis.pairs().of_part(tables.solution.responses.benchmarks.index(name))
     columns = rows["other"], rows["correlation"], interval_text(rows["low"], rows["high"]), rows["n_models"]
     return pd.DataFrame(dict(zip(("With", "Correlation", "95% interval", "Models"), columns, strict=True)))
 

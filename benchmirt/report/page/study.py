@@ -73,7 +73,7 @@ def _benchmarks(tables: Tables) -> Iterator[dict[str, Any]]:
             "corrected": bool(tables.solution.responses.other_judges(profile.part.block)),
             "errors": {int(row): error for row, error in zip(block.rows, errors, strict=False) if error >= 0},
             "findings": [say(finding) for finding in findings if finding.benchmark == block.name],
-            "information": None if block.is_total else information_data(tables, profile),
+            "information": None if block.is_total else information_data(profile),
             "facets": [
                 {"name": f.name, "n_items": f.n_items, "words": f.words, "typical": f.typical, "tracks": tracking(f)}
                 for f in facets
