@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from benchmirt.common.arrays import Z95, Array, known_mean, ratio
+from benchmirt.common.arrays import Z95, Array, known_mean, ratio, zero_gaps
 from benchmirt.common.grids import Grid, SparseGrid
-from benchmirt.posterior.levels import with_ones
+from benchmirt.posterior.levels import flat, with_ones
 
 MIN_PAIRS = 5  # A correlation of fewer models says nothing.
 MAD_TO_SD = 1.4826
@@ -101,16 +101,14 @@ def robust_fit(design: Array, target: Array) -> tuple[Array, Array, float]:
 
 def explained_share(predictors: Array, targets: Array) -> Array:
     """Adjusted R² of each column of `targets` (models, n), on the models that have it. NaN if they are too few."""
-    shares, ran = np.full(targets.shape[1], np.nan), ~np.isnan(targets.T)
-    patterns = np.array([known.tobytes() for known in np.packbits(ran, 1)], object)
-    for columns in pd.Series(patterns).groupby(patterns).indices.values():
-        known = np.flatnonzero(ran[columns[0]])
-        design, values = with_ones(predictors[known]), targets[np.ix_(known, columns)].astype(float)
-        if len(values) >= design.shape[1] + 2:
-            residuals, spread = values - design @ np.linalg.lstsq(design, values, rcond=None)[0], values.var(0)
-            unexplained = ratio(residuals.var(0), spread * (spread >= 1e-12))
-            shares[columns] = 1 - unexplained * (len(values) - 1) / (len(values) - design.shape[1])
-    return shares
+    known = ~np.isnan(targets)
+    rows = np.flatnonzero(known.any(1))
+    design, n = with_ones(predictors[rows]), known.sum(0)
+    centred, size = zero_gaps(targets[rows] - known_mean(targets[rows], 0)), design.shape[1]
+    squares = (known[rows].T @ flat(design[:, :, None] * design[:, None])).reshape(-1, size, size)
+    products, total = centred.T @ design, np.einsum("mn,mn->n", centred, centred)
+    explained = np.einsum("na,nab,nb->n", products, np.linalg.pinv(squares, 1e-12, hermitian=True), products)
+    return 1 - ratio((total - explained) * (n - 1), total * (n - size) * (n >= size + 2) * (total >= 1e-12 * n))
 
 
 def additive_residuals(unit: Grid) -> Grid:

@@ -62,7 +62,7 @@ def fit(
     )
     responses = as_responses(responses)
     if resamples and len(responses.models) >= WORKERS_FROM:
-        start_workers("benchmirt.inference.natural.level_step")
+        start_workers("benchmirt.estimation.resampling")
     from benchmirt.estimation.pipeline import estimate
 
     solution = estimate(responses, options)

@@ -29,7 +29,7 @@ def normal_cdf(z: Any) -> Array:
 def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
     """`top / bottom`, or `otherwise` where `bottom` is zero."""
     top, bottom = np.asarray(top, float), np.asarray(bottom, float)
-    if bottom.all():
+    if np.count_nonzero(bottom) == bottom.size:
         return np.asarray(top / bottom)
     out = np.full(np.broadcast(top, bottom).shape, otherwise, float)
     return np.asarray(np.divide(top, bottom, out=out, where=bottom != 0))
@@ -45,8 +45,8 @@ def zero_gaps(values: Array) -> Array:
 def known_mean(values: Array, axis: int) -> Array:
     """The mean of the values that are not NaN; NaN, without a warning, where there are none."""
     known = ~np.isnan(values)
-    if isinstance(known, np.ndarray) and known.all():
-        return ratio(values.sum(axis, dtype=float), values.shape[axis])
+    if isinstance(known, np.ndarray) and 0 < np.count_nonzero(known) == known.size:
+        return np.asarray(np.add.reduce(values, axis, float) / values.shape[axis])
     return ratio(zero_gaps(values).sum(axis, dtype=float), known.sum(axis, dtype=np.int32))
 
 

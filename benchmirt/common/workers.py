@@ -4,21 +4,25 @@ Jobs that spend their time in large array operations share threads. Jobs that sp
 only when there is enough work to repay starting those.
 """
 
+import contextlib
 import contextvars
+import math
 import multiprocessing
+import pickle
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import cache, partial
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import cache, lru_cache, partial
 from importlib import import_module
-from typing import TypeVar
-
-import numpy as np
+from threading import Lock, Thread
+from typing import Any, TypeVar
 
 MAX_WORKERS, EARLY_WORKERS, IDLE_SECONDS = 16, 3, 60
 THREAD_CELLS = 2**16  # With fewer per job, threads mostly wait for one another's Python.
 TRIAL_SECONDS = 0.05  # For timing the work.
 SHORT_SECONDS, LONG_SECONDS = 0.5, 3.0  # Work that repays sending it to processes, and starting them too.
+LAST_SECONDS = 0.2  # So little is not worth a trip to a process.
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -44,8 +48,16 @@ def in_threads(job: Callable[[Task], Result], tasks: Sequence[Task], cells: floa
         yield from pool.map(lambda task: context.copy().run(job, task), tasks)
 
 
-def _run_all(job: Callable[[int], Result], numbers: Sequence[int]) -> list[Result]:
-    return [job(n) for n in numbers]
+@contextlib.contextmanager
+def in_background(job: Callable[[], Result], cells: float) -> Iterator[Callable[[], Result]]:
+    """Starts `job` in a thread if that helps, and gives what waits for its result. `cells` is as in `in_threads`."""
+    if cells < THREAD_CELLS or n_cores() == 1:
+        result = job()
+        yield lambda: result
+        return
+    with ThreadPoolExecutor(1) as pool:
+        yield (future := pool.submit(contextvars.copy_context().run, job)).result
+    future.result()
 
 
 def in_workers(job: Callable[[int], Result], n_jobs: int, cells: float = 0) -> Iterator[Result]:
@@ -53,12 +65,14 @@ def in_workers(job: Callable[[int], Result], n_jobs: int, cells: float = 0) -> I
     if cells >= THREAD_CELLS:
         yield from in_threads(job, range(n_jobs), cells)
         return
-    start, done, spent = time.perf_counter(), 0, 0.0
-    while done < n_jobs and (spent < TRIAL_SECONDS or not _repays(spent / done * (n_jobs - done), n_jobs - done)):
-        yield job(done)
-        done, spent = done + 1, time.perf_counter() - start
-    if done < n_jobs:
-        yield from _in_processes(job, range(done, n_jobs), spent / done * (n_jobs - done))
+    yield from map(job, range(min(n_jobs, 1)))  # It is not timed, since it may have imports to wait for.
+    start = time.perf_counter()
+    for n in range(1, n_jobs):
+        spent = time.perf_counter() - start
+        if n > 1 and spent >= TRIAL_SECONDS and _repays(seconds := spent / (n - 1) * (n_jobs - n), n_jobs - n):
+            yield from _in_processes(job, range(n, n_jobs), seconds)
+            return
+        yield job(n)
 
 
 def _repays(seconds: float, n_jobs: int) -> bool:
@@ -76,20 +90,52 @@ def _executor() -> Callable[[int], Executor]:
 
 
 def start_workers(module: str) -> None:
-    """Has a few processes import `module` while this one is busy, so that even short work can be shared."""
+    """Has a few processes run `module.warm_up` while this one is busy, so that even short work can be shared."""
     for _ in range(n := min(n_cores() - 1, EARLY_WORKERS)):
-        _executor()(n).submit(_import, module)
+        _executor()(n).submit(_warm_up, module)
 
 
-def _import(module: str) -> None:
-    import_module(module)
+def _warm_up(module: str) -> None:
+    import_module(module).warm_up()
+
+
+_unpacked = lru_cache(1)(pickle.loads)
+
+
+def _run_all(job: bytes, numbers: Sequence[int]) -> list[Any]:
+    return list(map(_unpacked(job), numbers))
 
 
 def _in_processes(job: Callable[[int], Result], numbers: range, seconds: float) -> Iterator[Result]:
-    """This process takes the first share."""
+    """This process works from the first job on. Each of the others, once it is ready, takes shares from the last."""
+    import cloudpickle
+
     n_workers = n_cores() - 1 if seconds > LONG_SECONDS else min(n_cores() - 1, EARLY_WORKERS)
-    own, *shares = (share.tolist() for share in np.array_split(numbers, min(n_workers + 1, len(numbers))))
-    futures = [_executor()(n_workers).submit(_run_all, job, share) for share in shares]
-    yield from map(job, own)
-    for future in futures:
-        yield from future.result()
+    pool, packed = _executor()(n_workers), cloudpickle.dumps(job)
+    left, shares, lock = deque(numbers), list[Future[list[Result]]](), Lock()
+
+    def feed() -> None:
+        with contextlib.suppress(RuntimeError):  # The pool has closed, and this process does what is left.
+            share = pool.submit(_run_all, packed, [])
+            while not share.exception():
+                with lock:
+                    if len(left) <= len(numbers) * LAST_SECONDS / seconds:
+                        return
+                    taken = list(left)[-math.ceil(len(left) / (n_workers + 2)) :]
+                    shares.append(share := pool.submit(_run_all, packed, taken))
+                    for _ in taken:
+                        left.pop()
+
+    def own() -> int | None:
+        with lock:
+            return left.popleft() if left else None
+
+    for _ in range(n_workers):
+        Thread(target=feed, daemon=True).start()
+    try:
+        yield from map(job, iter(own, None))
+    finally:
+        with lock:
+            left.clear()
+    for share in reversed(shares):
+        yield from share.result()

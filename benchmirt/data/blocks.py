@@ -35,8 +35,9 @@ def _cells(values: Grid, within: Positions, columns: Positions) -> Grid:
 
 
 @lru_cache
-def _blank(n_items: int) -> tuple[pd.Index, pd.DataFrame]:
-    return pd.RangeIndex(n_items), pd.DataFrame(index=pd.RangeIndex(n_items))
+def no_info(n_items: int) -> pd.DataFrame:
+    """One frame serves every benchmark of this size, since each is slow to make and to send to a worker."""
+    return pd.DataFrame(index=pd.RangeIndex(n_items))
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,10 +227,10 @@ class Block:
 
     def bare_items(self, keep: Array) -> "Block":
         """As `take_items`, without the ids, metadata and answers, which a refit does not need and are slow to cut."""
-        items, info = _blank(len(keep))
+        info = no_info(len(keep))
         trials = None if self.trials is None else self.trials[keep]
         return self._cut(
-            items=items, item_info=info, answers=None, scores=self.scores[keep], trials=trials, per_trial={}
+            items=info.index, item_info=info, answers=None, scores=self.scores[keep], trials=trials, per_trial={}
         )
 
     def take_models(self, position: Array) -> "Block":

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchmirt.analysis.dimensions.rotation import choose_turn, principal
 from benchmirt.analysis.models.families import count_copies, find_families, find_twins
 from benchmirt.common import progress
 from benchmirt.common.arrays import Array
+from benchmirt.common.workers import in_background
 from benchmirt.data.designs import Design, make_design
 from benchmirt.data.responses import Responses
 from benchmirt.data.specs import chooses_dims
@@ -48,9 +50,12 @@ def estimate(responses: Responses, options: FitOptions) -> Solution:
         sound = responses.without_runs(marked)
         problem = build_problem(sound, design, device, likelihoods_for(responses, design))
 
-        choice = choose_dims(problem) if chooses_dims(spec) else check_dims(problem)
-        problem = problem.with_dims(choice.dims) if chooses_dims(spec) else problem
-        fitted = fit_by(method, problem)
+        if chooses_dims(spec):
+            choice = choose_dims(problem)
+            fitted = fit_by(method, problem := problem.with_dims(choice.dims))
+        else:
+            with in_background(partial(check_dims, problem), problem.usual_cells) as checked:
+                fitted, choice = fit_by(method, problem), checked()
 
         posterior = to_posterior(problem, fitted.state)
         turn = choose_turn(posterior, sound, problem.design)

@@ -10,6 +10,7 @@ from benchmirt.analysis.models.families import resampling_units
 from benchmirt.common.arrays import Array
 from benchmirt.data.parts import divide, grouping_columns
 from benchmirt.estimation.refits import refit_all
+from benchmirt.inference.natural import own_terms
 from benchmirt.inference.natural.level_step import LevelModel, climb_levels, with_factor_model
 from benchmirt.model.problem import Problem
 from benchmirt.posterior.parameters import Axes
@@ -20,6 +21,13 @@ SAMPLE_MODELS, MIN_UNITS = 250, 40  # Larger studies refit on a smaller share, a
 SAMPLE_RUNS = 20_000
 MODEL_SHARE = 2 / 3  # As a bootstrap draws, but without its copies: a dimension would learn a copied model by heart.
 TOLERANCE = 1e-5  # A refit that stops early stays near the fit, and makes the intervals too narrow.
+
+
+def warm_up() -> None:
+    """Loads the compiled loops that a refit runs."""
+    runs, scale, sums = (np.ones((1, 1)),) * 6, np.ones(1, np.float32), np.zeros((2, 1))
+    own_terms.densities(runs, scale, sums)
+    own_terms.tails(runs, scale, np.empty((2, 1, 1), np.float32), sums)
 
 
 def resample(problem: Problem, solution: Solution, n: int) -> Resamples:
@@ -33,7 +41,7 @@ def resample(problem: Problem, solution: Solution, n: int) -> Resamples:
     n_kept = round(n_units * min(MODEL_SHARE, max(sample / len(units), MIN_UNITS / n_units)))
     parts, model = rotation_parts(responses, whole.n_dims), LevelModel.of(problem)
     divisions = {column: divide(responses, column) for column in ["", *grouping_columns(responses)]}
-    original = loadings_of(whole, parts)
+    original, correlation = loadings_of(whole, parts), solution.correlation
 
     def fit_one(_: int, rng: np.random.Generator) -> tuple[tuple[dict[str, Array], Array], bool]:
         keep = (rng.permutation(n_units) < n_kept)[units]
@@ -49,7 +57,7 @@ def resample(problem: Problem, solution: Solution, n: int) -> Resamples:
         spread = found.ability_spread()
         pattern = loadings_of(found, parts)
         loadings = {column: loadings_of(found, division) for column, division in divisions.items()}
-        return (loadings, comes_back(pattern, spread, original, solution.correlation)), outcome.converged
+        return (loadings, comes_back(pattern, spread, original, correlation)), outcome.converged
 
     drawn, came_back = zip(
         *refit_all("Resampling models", range(n), fit_one, (solution.provenance.seed, 1)).results, strict=True

@@ -47,8 +47,10 @@ def _fitted_freedom(problem: Problem, state: State) -> float:
 
 def find_style(problem: Problem, state: State, least: int, most: int) -> Array:
     """(models, styles), from a `state` without any."""
-    n_models = len(problem.responses.models)
-    most = max(min(most, n_models // MODELS_PER_DIMENSION, problem.sizes.sum() // ITEMS_PER_STYLE), least)
+    responses, n_models = problem.responses.itemised, len(problem.responses.models)
+    filled = max((block.n_cells / max(len(block.items) * len(block.rows), 1) for block in responses.blocks), default=1)
+    n_run, n_running = round(filled * responses.n_items), round(filled * n_models)  # Fewer than all, if it is sparse.
+    most = max(min(most, n_running // MODELS_PER_DIMENSION, n_run // ITEMS_PER_STYLE), least)
     if not most:
         return np.zeros((n_models, 0))
     panels, features = Panels(problem, state.levels), features_of(state.item, state.item_cov)

@@ -158,10 +158,3 @@ def sparse_item_sums(ends: Array, column: Array, of_models: Array, cells: Array,
             for n in range(ends[item], ends[item + 1]):
                 total += of_models[row, column[n]] * cells[n]
             sums[row, item] = total
-
-
-@compiled
-def sparse_model_sums(item: Array, column: Array, of_items: Array, cells: Array, sums: Array) -> None:
-    for row in range(len(of_items)):
-        for n in range(len(cells)):
-            sums[row, column[n]] += of_items[row, item[n]] * cells[n]

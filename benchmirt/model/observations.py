@@ -124,6 +124,7 @@ class SparseTile(Tile):
         return sums
 
     def model_sums(self, of_items: Array, cells: PerCell) -> Array:
-        sums = np.zeros((len(of_items), len(self.weight)), np.float32)
-        cell_kernels.sparse_model_sums(self.item, self.column, np.ascontiguousarray(of_items), cells, sums)
-        return sums
+        from scipy.sparse import csc_array
+
+        places = self.column.view(np.int32), self.ends.view(np.int32)
+        return np.asarray(csc_array((cells, *places), (len(self.weight), self.n_items)) @ of_items.T).T

@@ -41,6 +41,8 @@ class Curve:
     def expected(self, mean: Array, variance: Array | float = 0.0) -> Array:
         """The expected score (items, models) for normal logits."""
         root = (1 + SOFTENING * variance) ** 0.5
+        if self.is_logistic:
+            return sigmoid((mean - self.thresholds.astype(mean.dtype)) / root).astype(mean.dtype, copy=False)
         total = np.full_like(mean, self.floor)
         for step, threshold in zip(self.steps.tolist(), self.thresholds.T.astype(mean.dtype), strict=True):
             total += step * sigmoid((mean - threshold[:, None]) / root)

@@ -30,10 +30,10 @@ def with_ones(values: Array) -> Array:
 
 def second_moments(mean: Array, cov: Array) -> Array:
     """Of (x, 1), for Gaussians x stacked on the first axis."""
-    whole = with_ones(mean)
-    second = whole[:, :, None] * whole[:, None]
-    second[:, :-1, :-1] += cov
-    return np.asarray(second)
+    whole = np.ascontiguousarray(with_ones(mean).T)  # With the stack last, NumPy's inner loops are long.
+    second = whole[:, None] * whole
+    second[:-1, :-1] += cov.transpose(1, 2, 0)
+    return np.asarray(second.transpose(2, 0, 1))
 
 
 def unlinked(n_models: int, n_benchmarks: int, n_styles: int) -> dict[str, Array]:
@@ -287,7 +287,8 @@ class Levels:
     ) -> Array:
         """Draws (draws, models) about the means, which go with those models' `latent_errors`."""
         noise, unrun = rng.standard_normal(latent_errors.shape[:2], np.float32), self.precision[models, benchmark] == 0
-        noise[:, unrun] /= np.sqrt(rng.standard_gamma(FREEDOM / 2, (len(noise), unrun.sum()), np.float32) * 2 / FREEDOM)
+        chi = np.sqrt(rng.standard_gamma(FREEDOM / 2, (len(noise), unrun.sum()), np.float32) * (2 / FREEDOM))
+        noise[:, EVERY if unrun.all() else unrun] /= chi
         noise *= np.sqrt(self.rest[models, benchmark], dtype=np.float32)
         for errors, gain in zip(np.moveaxis(latent_errors, 2, 0), self.gain[models, benchmark].T, strict=True):
             noise += errors * gain.astype(np.float32)

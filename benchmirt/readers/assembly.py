@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,9 @@ def _look_alikes(names: pd.Index, plural: str) -> list[str]:
     """Names that differ only in case, spacing, a final dot or Unicode form are probably one, mistyped."""
     if len(names) < 2:
         return []
-    keys = names.str.normalize("NFKC").str.lower().str.replace(r"\s+|\.$", "", regex=True)
+    keys = pd.Index(
+        ["".join(normalize("NFKC", name).lower().removesuffix(".").split()) for name in names.tolist()], object
+    )
     if keys.is_unique:
         return []
     alike = listing(map(repr, names[keys == keys[keys.duplicated()][0]]))

@@ -11,7 +11,7 @@ from benchmirt.common.grids import Grid, SparseGrid, dense, first_cell, is_thin,
 from benchmirt.common.options import option
 from benchmirt.common.patterns import lookup, matches
 from benchmirt.common.phrases import listing
-from benchmirt.data.blocks import MEAN_SQUARE, Block
+from benchmirt.data.blocks import MEAN_SQUARE, Block, no_info
 from benchmirt.data.scales import Scale, choose_scale, total_bounds
 from benchmirt.data.totals import TOTAL
 from benchmirt.readers.keys import coded_answers
@@ -115,7 +115,7 @@ def make_block(name: str, piece: Piece, models: pd.Index, settings: Settings) ->
         scale = choose_scale(scores, trials, bounds, reverse, likelihood)
     claims = lookup(settings.claims, piece.benchmark) or _constant(piece, "claims")
     kept = {name: own for name, own in piece.item_info.items() if name not in BENCHMARK_COLUMNS and own.notna().any()}
-    info = pd.DataFrame(kept, pd.RangeIndex(len(piece.items)))
+    info = pd.DataFrame(kept, pd.RangeIndex(len(piece.items))) if kept else no_info(len(piece.items))
     rows = models.get_indexer(piece.models)
     return Block(
         name,

@@ -1,6 +1,9 @@
 """A report's files: pages, tables and figures."""
 
+from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from benchmirt.common.errors import InputError
 from benchmirt.common.flags import Flagged
@@ -8,6 +11,7 @@ from benchmirt.common.folders import PAGES, report_files
 from benchmirt.common.options import option
 from benchmirt.common.outputs import Output, check_replaceable, file_names, replacing, write_text
 from benchmirt.common.progress import track
+from benchmirt.common.workers import in_background
 from benchmirt.data.parts import grouping_columns
 from benchmirt.report import ageing, experiments
 from benchmirt.report.pages import html_page, markdown_page
@@ -26,18 +30,17 @@ def write_report(tables: Tables, path: Path, figures: Path | None, figure_format
     single = path.suffix.lower() in RENDERERS and not path.is_dir()
     for target in [path] if single else report_files(path):
         check_replaceable(target, Output.report, tables.solution.responses.sources)
-    for page in track([path] if single else [path / name for name in PAGES], "Writing the report"):
-        write_text(page, Output.report, RENDERERS[page.suffix.lower()](tables))
-    if not single:
-        _write_tables(tables, path / "tables")
+    sheets = {} if single else _spreadsheets(tables)
+    with in_background(partial(_write_all, sheets, path / "tables"), sum(sheet.size for sheet in sheets.values())):
+        for page in track([path] if single else [path / name for name in PAGES], "Writing the report"):
+            write_text(page, Output.report, RENDERERS[page.suffix.lower()](tables))
     if figures:
         _write_figures(tables, figures, figure_format)
 
 
-def _write_tables(tables: Tables, folder: Path) -> None:
-    always = {
-        name: getattr(tables, name)() for name in ("dimensions", "rank", "items", "benchmarks", "results", "warnings")
-    }
+def _spreadsheets(tables: Tables) -> dict[str, pd.DataFrame]:
+    names = "dimensions", "rank", "items", "benchmarks", "results", "warnings"
+    always = {name: getattr(tables, name)() for name in track(names, "Analysing the fit")}
     found = always | {
         name: table for name in ("correlations", "turns", "judges") if len(table := getattr(tables, name)())
     }
@@ -51,7 +54,11 @@ def _write_tables(tables: Tables, folder: Path) -> None:
         found["leaks"] = ageing.leaks(tables.analysis)
     if usage := tables.analysis.decision.usage:
         found["frontier"] = experiments.frontier(tables.analysis, usage)
-    for name, table in track(list(found.items()), "Writing the tables"):
+    return found
+
+
+def _write_all(sheets: dict[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in sheets.items():
         write_spreadsheet(folder / f"{name}.csv", table)
 
 

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from benchmirt.common.arrays import Array, prefixed, sigmoid, under
 from benchmirt.common.grids import as_grid, listed
-from benchmirt.data.blocks import Block, Choices, text_index
+from benchmirt.data.blocks import Block, Choices, no_info, text_index
 from benchmirt.data.reading import Reading
 from benchmirt.data.responses import Responses
 from benchmirt.data.scales import Scale
@@ -188,7 +188,7 @@ def read_fit(folder: Path, version: int) -> Solution:
     for n, block in enumerate(description["blocks"]):
         own = {"rows": np.arange(len(models)), "thresholds": np.zeros((1, len(block["steps"])))} | by_block[f"block{n}"]
         if "items" in block:
-            items, info = text_index(block["items"]), pd.DataFrame(index=pd.RangeIndex(len(block["items"])))
+            items, info = text_index(block["items"]), no_info(len(block["items"]))
         else:
             items, info = _read_table(folder / f"items{n}.parquet")
         scale, grid = read_scale(block["scale"]), partial(as_grid, (len(items), len(own["rows"])), own.get("places"))

@@ -2,6 +2,8 @@
 
 import os
 import threading
+import time
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -25,6 +27,8 @@ def use(monkeypatch):
         monkeypatch.setattr(workers, "TRIAL_SECONDS", 1e-9)
         monkeypatch.setattr(workers, "SHORT_SECONDS", 0)
         monkeypatch.setattr(workers, "LONG_SECONDS", 0)
+        monkeypatch.setattr(workers, "LAST_SECONDS", 0)
+        monkeypatch.setattr(workers, "Thread", lambda target, daemon: SimpleNamespace(start=target))  # Leaves us none.
 
     return choose
 
@@ -35,6 +39,27 @@ def test_jobs_leave_the_caller_and_come_back_in_order(use):
         found = list(workers.in_workers(where, 9))
         assert [row[0] for row in found] == list(range(9))
         assert found[-1][place] != where(0)[place]
+
+
+def test_the_caller_and_the_processes_do_each_job_once(use, monkeypatch, tmp_path):
+    use("processes")
+    monkeypatch.setattr(workers, "Thread", threading.Thread)
+
+    def job(n, caller=os.getpid()):  # noqa: B008
+        while n == 5 and os.getpid() == caller and not (tmp_path / "59").exists():
+            time.sleep(0.01)
+        (tmp_path / str(n)).touch(exist_ok=False)
+        return n, os.getpid() == caller
+
+    found = list(workers.in_workers(job, 60))
+    assert [n for n, _ in found] == list(range(60))
+    assert found[2][1] and not found[-1][1]
+
+
+def test_a_failure_in_the_background_is_raised(use):
+    use("threads")
+    with pytest.raises(ZeroDivisionError), workers.in_background(lambda: 1 / 0, 1):
+        pass
 
 
 def test_a_study_is_the_same_however_its_work_is_shared(use, monkeypatch):

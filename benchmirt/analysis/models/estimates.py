@@ -68,9 +68,11 @@ def _total_draws(solution: Solution, n: int, value: Array, latent_errors: Array,
     centre[block.rows], sd[unrun] = to_logit(value[block.rows]), np.sqrt(np.nan_to_num(known_mean(sampling, 0)))
     sd[block.rows] = np.sqrt(np.where(np.isnan(sampling), 4 / solution.posterior.curves[n].repeats, sampling))
     noise = rng.standard_normal(latent_errors.shape[:2], np.float32)
-    logits = centre + sd * noise
-    logits[:, unrun] += levels.level_errors(n, latent_errors[:, unrun], rng, unrun)
-    return np.asarray((from_logit(logits) + np.float32(END_NOISE) * unrun * noise).clip(0, 1))
+    logits, gaps = centre + sd * noise, np.flatnonzero(unrun)
+    logits[:, gaps] = logits.take(gaps, 1) + levels.level_errors(n, latent_errors.take(gaps, 1), rng, gaps)
+    noise *= np.float32(END_NOISE) * unrun
+    noise += from_logit(logits)
+    return np.asarray(noise.clip(0, 1, out=noise))
 
 
 def _item_draws(
@@ -135,7 +137,7 @@ def score_estimates(solution: Solution, latent_errors: Array, parts: list[Part])
             value, draws[n] = np.where(np.isnan(trusted), value, trusted), np.where(np.isnan(trusted), draws[n], drawn)
         return value, (draws[n] - value.astype(np.float32)).std(0).astype(float)
 
-    cells = N_DRAWS * max(n_models, responses.n_items / len(parts))
+    cells = N_DRAWS * (2 * n_models + responses.n_items / len(parts))
     value, se = np.stack(list(in_threads(estimate, range(len(parts)), cells)), -1)
     return Estimates(value, se, np.moveaxis(draws, 0, -1))
 
@@ -159,6 +161,6 @@ def overall_weights(solution: Solution) -> Array:
 
 def overall_estimates(solution: Solution, benchmarks: Estimates) -> Estimates:
     weights = overall_weights(solution)
-    draws = np.einsum("smb,mb->sm", benchmarks.draws, weights)[..., None]
+    draws = np.einsum("smb,mb->sm", benchmarks.draws, np.asfortranarray(weights, np.float32))[..., None]
     value = tied(solution.responses, (benchmarks.value * weights).sum(1, keepdims=True))
     return Estimates(value, draws.std(0), draws)

@@ -34,7 +34,8 @@ def _rank(values: Array, groups: Array) -> Array:
 
 def rank_bounds(values: Array, draws: Array) -> Array:
     """(2, models). Models of equal value get the same bounds."""
-    drawn = np.argsort(np.argsort(-draws, axis=1), axis=1) + 1
+    drawn = np.empty(draws.shape, np.int32)
+    np.put_along_axis(drawn, np.argsort(-np.ascontiguousarray(draws), axis=1), np.arange(1, len(values) + 1), 1)
     low, high = (
         pd.Series(ends).groupby(values.round(9)) for ends in np.quantile(drawn, [0.025, 0.975], 0, method="nearest")
     )
