@@ -185,7 +185,7 @@ class Block:
     def item_shares(self) -> Array:
         """Each item's share in the benchmark's average item: how much the models differ on it. They sum to 1."""
         unit = self.grid()
-        spread = np.nan_to_num(known_mean(unit * unit, 1) - known_mean(unit, 1) ** 2).clip(min=0) + LEAST_SPREAD
+        spread = np.fmax(known_mean(unit * unit, 1) - known_mean(unit, 1) ** 2, 0) + LEAST_SPREAD
         return np.asarray(spread / spread.sum())
 
     @cached_property

@@ -1,6 +1,7 @@
 """Benchmarks, or the parts into which an item column divides them."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,9 @@ class Part:
     items: Array
 
 
+_divisions: WeakKeyDictionary[Responses, dict[str, list[Part]]] = WeakKeyDictionary()  # Many analyses ask.
+
+
 def level_order(value: object) -> float | None:
     """A value's place among designed levels: a number, `Level 3` or a word such as `hard`. None if it has none."""
     text = str(value).casefold().replace("_", " ").removeprefix("level").strip()
@@ -63,6 +67,12 @@ def divide(responses: Responses, column: str = "") -> list[Part]:
             f"{option('by', column)}: the items have no such column with at most {MAX_PARTS:,} values. "
             f"{nearest(column, known)} {option('item_info')} adds columns to a new fit."
         )
+    if column not in (divisions := _divisions.setdefault(responses, {})):
+        divisions[column] = _divided(responses, column)
+    return list(divisions[column])
+
+
+def _divided(responses: Responses, column: str) -> list[Part]:
     parts = []
     for n, (block, span) in enumerate(zip(responses.blocks, responses.spans, strict=True)):
         if not column or column not in block.item_info:

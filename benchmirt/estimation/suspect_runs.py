@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmirt.analysis.checks.suspects import SuspectRun
 from benchmirt.common.arrays import Array
+from benchmirt.data.blocks import EVERY
 from benchmirt.data.responses import Responses
 from benchmirt.inference.start import place_models
 from benchmirt.model.problem import Problem
@@ -34,8 +35,12 @@ def follow_suspect_runs(problem: Problem, state: State, responses: Responses, ma
     if problem.frozen:
         unplaced &= ~problem.frozen.models[rows]
     start = replace(state, levels=levels.widened(wide))
-    found = place_models(problem.on(responses.take_models(rows)), start, unplaced, wide).levels
-    whole = {name: getattr(state.levels, name).copy() for name in PER_MODEL}
-    for name, values in whole.items():
-        values[rows] = getattr(found, name)
+    own, touched = problem.on(responses.take_models(rows)), np.asarray(marked.any(0))
+    own = replace(own, tiles=tuple(tile for tile in own.tiles if touched[tile.benchmark]))
+    found, whole = place_models(own, start, unplaced, wide).levels, {}
+    for name in PER_MODEL:
+        whole[name], at = getattr(state.levels, name).copy(), EVERY if name.startswith("latent") else marked[rows]
+        values = whole[name][rows]
+        values[at] = getattr(found, name)[at]
+        whole[name][rows] = values
     return replace(state.levels, **whole)

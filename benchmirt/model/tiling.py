@@ -25,11 +25,11 @@ def cut_tiles(responses: Responses, likelihoods: tuple[Likelihood, ...], device:
 
 
 def in_batches(tiles: Sequence[Tile]) -> list[list[Tile]]:
-    """Large tiles are cut up, and small ones share a batch."""
+    """Large tiles are cut up, and small ones that follow one another share a batch."""
     batches, filled = list[list[Tile]](), 1.0
     for chunk in (chunk for tile in tiles for chunk in tile.chunks(BATCH_CELLS)):
         size = max(chunk.n_cells / BATCH_CELLS, chunk.n_items / BATCH_ITEMS)
-        if filled + size > 1:
+        if filled + size > 1 or chunk.items.start != batches[-1][-1].items.stop:
             batches.append([])
             filled = 0
         batches[-1].append(chunk)

@@ -17,7 +17,7 @@ from benchmirt.analysis.items.table import MODELS_TO_ACCUSE
 from benchmirt.analysis.models.comparison import smallest_gap
 from benchmirt.analysis.plain_scores import Scores
 from benchmirt.analysis.statistics import MIN_PAIRS, correlation_interval, correlations
-from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean
+from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, quantiles
 from benchmirt.common.workers import in_workers
 from benchmirt.data.parts import Part, varies
 from benchmirt.posterior.solution import Solution
@@ -210,7 +210,7 @@ def profile_parts(
             with_abilities=with_abilities,
             shared=float(shared),
             reliability=float(scores.reliability[n]) if len(means) >= MIN_PAIRS and noise_known else np.nan,
-            top_quarter=float(np.quantile(means, 0.75)) if len(means) else np.nan,
+            top_quarter=float(quantiles(means, 0.75)),
             min_gap=smallest_gap(block, part, scores.noise[ran, n], scores.answered[ran, n]),
             information=None if block.is_total else information_curve(solution, part),
             droppable=np.nan if block.is_total else float(droppable[part.items].mean()),

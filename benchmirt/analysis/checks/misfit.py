@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.analysis.statistics import MAD_TO_SD
-from benchmirt.common.arrays import Array, evenly_spaced, ratio
+from benchmirt.common.arrays import Array, evenly_spaced, quantiles, ratio, zero_gaps
 from benchmirt.common.grids import Grid, SparseGrid
 from benchmirt.posterior.solution import Solution
 
@@ -31,7 +31,8 @@ class Misfit:
         z = ratio(1 - self.slope, self.error)
         peers = z[~np.isnan(z)]
         if len(peers) >= MIN_PEERS:
-            z = (z - max(np.median(peers), 0)) / max(MAD_TO_SD * np.median(np.abs(peers - np.median(peers))), 1)
+            usual = float(quantiles(peers, 0.5))
+            z = (z - max(usual, 0)) / max(MAD_TO_SD * float(quantiles(np.abs(peers - usual), 0.5)), 1)
         return np.asarray((z > MISFIT_CUT) & (self.slope < KEPT_SLOPE))
 
 
@@ -56,7 +57,7 @@ def misfit_of(solution: Solution, n: int) -> Misfit:
     for within in map(np.arange, starts[:-1], starts[1:]):
         unit = block.grid(within)
         (expected, noise), known = _forecast(solution, n, unit, within), ~np.isnan(unit)
-        residual, expected, noise = np.nan_to_num(unit - expected), expected * known, noise * known
+        residual, expected, noise = zero_gaps(unit - expected), expected * known, noise * known
         sound = ~solution.set_aside[block.rows, n]
         squares = residual * residual * sound
         mean_squares[0, within] = ratio(squares.sum(1), (noise * sound).sum(1))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmirt.analysis.plain_scores import Scores, part_scores
 from benchmirt.analysis.statistics import cluster_sums, medians, robust_fits
-from benchmirt.common.arrays import Array, known_mean, logit, ratio, sigmoid, zero_gaps
+from benchmirt.common.arrays import Array, known_mean, logit, quantiles, ratio, sigmoid, zero_gaps
 from benchmirt.data.parts import divide, plain_means
 from benchmirt.data.responses import Responses
 from benchmirt.posterior.levels import with_ones
@@ -80,10 +80,11 @@ def _extremes(means: Array, answered: Array) -> Array:
     for n, (scores, counts) in enumerate(zip(means.T, answered.T, strict=True)):
         for wrong, share in ((False, scores), (True, 1 - scores)):
             if (share == 1).any() and (share < 1).any():
-                rate = max(np.quantile(share[share < 1], 0.9, method="lower"), 0.5)
+                others = np.sort(share[share < 1])
+                rate = max(others[int(0.9 * (len(others) - 1))], 0.5)
                 unlikely = rate**counts < EXTREME_CHANCE
                 if wrong:  # The commoner fault; on a long test, a middling model's rate is evidence enough.
-                    unlikely |= (counts >= LONG_TEST) & (np.nanmedian(share) ** counts < EXTREME_CHANCE)
+                    unlikely |= (counts >= LONG_TEST) & (quantiles(share, 0.5) ** counts < EXTREME_CHANCE)
                 found[:, n] |= (share == 1) & unlikely
     return found
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.common.arrays import Array, capped, logit, normal_cdf, sigmoid, zero_gaps
-from benchmirt.common.grids import Grid, SparseGrid, with_values
+from benchmirt.common.grids import Grid, SparseGrid
 from benchmirt.data.blocks import EVERY, Positions
 from benchmirt.posterior.curves import Curve
 
 FLAT_SLOPE = 0.65  # Baker's bound for low discrimination: 16 points of score per standard deviation of ability.
 UNUSUAL_SHARE = 0.1  # Audits of benchmarks find faults in 5% to 10% of items.
 WIDE_SLOPE_SD, WIDE_INTERCEPT_SD = 1.5, 3.0
+WIDE_PRECISION = np.array([[WIDE_INTERCEPT_SD**-2], [0], [WIDE_SLOPE_SD**-2]], np.float32)
 ROUNDS, MAX_STEP = 6, 1.5
 CHUNK_CELLS = 2**17
 
@@ -33,22 +34,22 @@ def _own_slopes(unit: Grid, places: Array, curve: Curve, intercept: Array) -> tu
     """Means and variances under the wide prior, by Fisher scoring."""
     slope, centre = np.zeros(len(unit), np.float32), intercept.astype(np.float32)
     item: Positions = EVERY
-    intercept, grid = centre.clip(-3, 3), unit
+    intercept, grid, powers = centre.clip(-3, 3), unit, np.vander(places, 3, increasing=True).astype(np.float32)
     if isinstance(grid, SparseGrid):  # Each cell becomes a row of its own.
         item, unit, places = grid.item, grid.values[:, None], places[grid.column, None]
     known, unit, curve = (~np.isnan(unit)).astype(np.float32), zero_gaps(unit), curve.take(item)
 
-    def per_item(cells: Array) -> Array:
-        return np.asarray(with_values(grid, cells.ravel()).sum(1))
+    def per_item(cells: Array, n: int) -> Array:
+        """The sums of the cells times their places' first `n` powers."""
+        return np.asarray(
+            (grid.holding(cells.ravel()).matrix() if isinstance(grid, SparseGrid) else cells) @ powers[:, :n]
+        ).T
 
     for _ in range(ROUNDS):
         logits = (slope[item, None] * places + intercept[item, None]).clip(-10, 10)
         gradient, weight = (cells * known for cells in curve.scoring(unit, logits))
-        tilted = weight * places
-        aa, ab = per_item(tilted * places) + WIDE_SLOPE_SD**-2, per_item(tilted)
-        bb = per_item(weight) + WIDE_INTERCEPT_SD**-2
-        a = per_item(gradient * places) - slope / WIDE_SLOPE_SD**2
-        b = per_item(gradient) - (intercept - centre) / WIDE_INTERCEPT_SD**2
+        (b, a), (bb, ab, aa) = per_item(gradient, 2), per_item(weight, 3) + WIDE_PRECISION
+        a, b = a - slope / WIDE_SLOPE_SD**2, b - (intercept - centre) / WIDE_INTERCEPT_SD**2
         steps = capped(np.array([bb * a - ab * b, aa * b - ab * a]) / (aa * bb - ab**2), MAX_STEP, 0)
         slope, intercept = slope + steps[0], intercept + steps[1]
     return slope, bb / (aa * bb - ab**2)

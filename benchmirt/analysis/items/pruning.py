@@ -114,8 +114,8 @@ def _cost(block: Block, held_out: Array, n: int | None, n_random: int, rng: np.r
     return np.array([quality(everything), quality(kept), known_mean(np.array(random), 0)])
 
 
-def prune(solution: Solution, overall: Array, flags: pd.DataFrame, fraction: float | None) -> Pruning:
-    """Each benchmark loses the same `fraction`; by default, what is free."""
+def prune(solution: Solution, overall: Array, items: pd.DataFrame, fraction: float | None) -> Pruning:
+    """Each benchmark loses the same `fraction`; by default, what is free. `items` is the `item_table`."""
     if fraction is not None and not 0 < fraction < 1:
         raise InputError(
             f"{option('fraction', fraction)} is not between 0 and 1. To drop a tenth of the items, give 0.1."
@@ -124,11 +124,8 @@ def prune(solution: Solution, overall: Array, flags: pd.DataFrame, fraction: flo
     if not blocks:
         solution.sound.require_items("Pruning")
     counts = [None if fraction is None else min(round(fraction * len(b.items)), len(b.items) - 1) for b in blocks]
-    marks = {name: flags[name].to_numpy() for name in REASONS[:-1]}
-    spans = solution.responses.spans
-    orders = solution.sound.itemised.per_block(
-        lambda n: drop_order(blocks[n], flags={k: v[spans[n]] for k, v in marks.items()})
-    )
+    figures = [items[f"drop.{name}"].to_numpy() for name in DropOrder.__dataclass_fields__]
+    orders = (DropOrder(*(values[span] for values in figures)) for span in solution.responses.spans[: len(blocks)])
     for block, n, order in zip(blocks, counts, orders, strict=True):
         if len(at := order.first(n)[: len(block.items) - 1]) or not tables:
             names = {
@@ -136,8 +133,8 @@ def prune(solution: Solution, overall: Array, flags: pd.DataFrame, fraction: flo
                 "item": block.items[at].astype(str),
                 "kind": np.array(REASONS)[order.reason[at]],
             }
-            figures = {"mean": block.scale.from_unit(order.mean[at]), "correlation": order.correlation[at]}
-            tables.append(pd.DataFrame(names | figures))
+            shown = {"mean": block.scale.from_unit(order.mean[at]), "correlation": order.correlation[at]}
+            tables.append(pd.DataFrame(names | shown))
     units, rng = resampling_units(solution.families), np.random.default_rng(solution.provenance.seed)
     fold_of = (rng.permutation(units.max() + 1) % FOLDS)[units]
     splits = {

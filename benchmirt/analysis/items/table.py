@@ -9,7 +9,7 @@ from benchmirt.analysis.items.faults import FLAT_SLOPE, WIDE_SLOPE_SD, Chances, 
 from benchmirt.analysis.items.keys import propose_keys
 from benchmirt.analysis.items.lines import Line
 from benchmirt.analysis.items.pruning import drop_order
-from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, logit, ratio
+from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, logit, prefixed, quantiles, ratio, zero_gaps
 from benchmirt.common.flags import Flagged
 from benchmirt.common.grids import Grid
 from benchmirt.posterior.curves import Curve
@@ -44,7 +44,7 @@ def _missed_by_the_best(expected: Array) -> Array:
 def _oddly_hard(missed: Array) -> Array:
     """Harder for the best models than the spread of the benchmark's other items allows."""
     hardness = logit(missed.clip(1e-6, 1 - 1e-6))
-    easy, usual = np.quantile(hardness, [0.16, 0.5])  # One standard deviation, on the side that no wrong key reaches.
+    easy, usual = quantiles(hardness, [0.16, 0.5])  # One standard deviation, on the side that no wrong key reaches.
     return np.asarray(hardness > usual + ODD_HARDNESS * (usual - easy))
 
 
@@ -98,7 +98,7 @@ def _unshrunk(solution: Solution, n: int, within: Array, columns: Array) -> tupl
         posterior.logits(n, items, rows),
     )
     design, information = with_ones(posterior.ability[rows]), curve.information(logits[0]) * ~np.isnan(unit)
-    gradient = np.nan_to_num(unit - curve.expected(*logits)) * information / np.maximum(curve.rise(logits[0]), 1e-7)
+    gradient = zero_gaps(unit - curve.expected(*logits)) * information / np.maximum(curve.rise(logits[0]), 1e-7)
     squares = (information @ flat(design[:, :, None] * design[:, None])).reshape(len(items), design.shape[1], -1)
     cov = np.linalg.inv(squares + np.eye(design.shape[1]) / WIDE_SLOPE_SD**2)
     return posterior.slope[items] + np.einsum("jab,jb->ja", cov, gradient @ design)[:, :-1], cov[:, :-1, :-1]
@@ -106,7 +106,7 @@ def _unshrunk(solution: Solution, n: int, within: Array, columns: Array) -> tupl
 
 def _trends(unit: Grid) -> Array:
     """Each item's covariance with the models' plain scores on the other items, from 0-1 scores (items, models)."""
-    centred, known = np.nan_to_num(unit - known_mean(unit, 1)[:, None]).astype(np.float32), ~np.isnan(unit)
+    centred, known = zero_gaps(unit - known_mean(unit, 1)[:, None]).astype(np.float32), ~np.isnan(unit)
     rest = (centred.sum(0) - centred) / np.maximum(known.sum(0) - 1, 1).astype(np.float32)
     return np.asarray((centred * rest).sum(1))
 
@@ -151,7 +151,7 @@ def _group_columns(solution: Solution, n: int, within: Array) -> Columns:
     )
     expected, answers, mean = curve.expected(logits, variance), (~np.isnan(scores)).sum(1), known_mean(scores, 1)
     own_slopes, cov = _unshrunk(solution, n, within, witnesses)
-    missed = _missed_by_the_best(expected)
+    missed, whole = _missed_by_the_best(expected), block.scale.to_unit(scores)
     flags = _flags(
         chances,
         *_across(own_slopes, cov / independent, correlation),
@@ -174,8 +174,8 @@ def _group_columns(solution: Solution, n: int, within: Array) -> Columns:
         suspicion=_suspicion(missed, chances.reversed),
         doubtful=_oddly_hard(missed),
         reversed_chance=chances.reversed,
-        n_best=(block.grid(within) == 1).sum(1),
-        n_worst=(block.grid(within) == 0).sum(1),
+        n_best=(whole == 1).sum(1),
+        n_worst=(whole == 0).sum(1),
     )
 
 
@@ -194,10 +194,9 @@ def _block_columns(solution: Solution, n: int, facets: Facets | None, misfit: Mi
     aced = (found["n_best"] == len(block.rows)) & (len(block.rows) > 1)
     found |= {"saturated": found["saturated"] | aced, "too_few_models": found["too_few_models"] & ~aced}
     found["uninformative"] |= aced
-    found |= {
-        "droppable": drop_order(block, flags=found).is_free,
-        "keyed": np.full(len(codes), "key" in block.item_info),
-    }
+    order = drop_order(block, flags=found)
+    found |= prefixed("drop", vars(order)) | {"droppable": order.is_free}
+    found["keyed"] = np.full(len(codes), "key" in block.item_info)
     found |= propose_keys(block)
     failed_by_the_best = found["doubtful"] & (found["suspicion"] >= DOUBTFUL) & (found["n"] >= MIN_MODELS)
     found["doubtful"] = (found["proposed_key"] != "") | (failed_by_the_best & ~found["reversed"] & ~found["unsolved"])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmirt.analysis.experiments.paired import item_values, paired
 from benchmirt.analysis.models.estimates import Estimates
-from benchmirt.common.arrays import Z95, Array, known_mean, ratio
+from benchmirt.common.arrays import Z95, Array, known_mean, quantiles, ratio
 from benchmirt.common.errors import InputError
 from benchmirt.common.flags import Flagged
 from benchmirt.common.phrases import listing, nearest
@@ -57,9 +57,9 @@ def smallest_gap(block: Block, part: Part, noise: Array, answered: Array) -> flo
         return np.nan if block.errors is None else float(Z95 * np.sqrt(2) * np.nanmedian(block.errors))
     if np.isnan(noise).all() or len(noise) < 2:
         return np.nan
-    n_items = float(np.median(answered))
+    n_items = float(quantiles(answered, 0.5))
     n_clusters = n_items * len(np.unique(block.clusters[part.within])) / len(part.within)
-    squares = 2 * np.nanmedian(noise) * n_items**2 * (n_clusters - 1) / n_clusters
+    squares = 2 * quantiles(noise, 0.5) * n_items**2 * (n_clusters - 1) / n_clusters
     return float(
         stdtrit(max(n_clusters - 1, 1), 0.975)
         * _paired_error(squares, n_items, n_clusters, block.step)

@@ -20,7 +20,7 @@ CONSTANT = F(math.lgamma((FREEDOM + 1) / 2) - math.lgamma(FREEDOM / 2) + (1 - ma
 
 def of_runs(levels: Levels, weights: Array) -> tuple[Array, ...]:
     found = levels.precision, levels.own_mean, levels.own_variance, levels.residual, levels.residual_variance, weights
-    return tuple(np.require(values, float, "CW") for values in found)
+    return tuple(np.require(values, float, ["C", "W"]) for values in found)
 
 
 @inner

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from benchmirt.common.arrays import Array, known_mean, logit
+from benchmirt.common.arrays import Array, known_mean, logit, zero_gaps
 from benchmirt.common.grids import Grid
 from benchmirt.data.blocks import Block
 from benchmirt.posterior.curves import SOFTENING, Curve
@@ -83,7 +83,7 @@ class Likelihood(ABC):
         return self.auxiliary_centre()
 
     def initial_intercepts(self, unit: Grid, auxiliary: Array) -> Array:
-        return logit(0.02 + 0.96 * np.nan_to_num(known_mean(unit, 1), nan=0.5))
+        return logit(0.02 + 0.96 * (0.5 + zero_gaps(known_mean(unit, 1) - 0.5)))
 
 
 def one_auxiliary(gradient: float | Tensor, curvature: float | Tensor) -> tuple[Array, Array]:

@@ -25,6 +25,7 @@ REASONS = {
 }
 OTHER_KEY = "{n_proposed:,} of {models} answer {proposed_key}, and {n_key:,} the key: check the key."
 FIGURES = ["reversed_chance", "n_best", "n_worst", "n_proposed", "n_key", "keyed", "droppable"]  # Not for the table.
+FIGURES += ["drop.reason", "drop.mean", "drop.correlation"]
 DROP_REASONS = {
     "reversed": "Better models do worse on it (r = {correlation:.2f} with the other items).",
     "flat": "Strong and weak models score about the same on it (r = {correlation:.2f} with the other items).",
