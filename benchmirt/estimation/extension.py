@@ -33,7 +33,7 @@ from benchmirt.posterior.solution import Solution
 from benchmirt.readers.merging import merge
 
 START_SHARE = 0.1  # Of a prior's covariance. The whole of it would flatten every item's curve.
-BEYOND = 0.02  # In standard deviations: more than the solver leaves between two models with the same answers.
+BEYOND = 0.25  # Of a model's standard error: more than the solver leaves between two with the same answers.
 WIDENINGS = 3
 SUSPECT_KINDS = ("outlier", "all_wrong", "all_right")
 
@@ -156,10 +156,12 @@ def _start(problem: Problem, before: Solution, places: Places) -> State:
 def _placed(problem: Problem, start: State, added: Array) -> Outcome[State]:
     """Newcomers are no sample of the old models. If one lies beyond them all, their prior widens to match."""
     outcome, usual = finish(problem, start), start.levels.spread
-    new, old = outcome.state.levels.ability[added], outcome.state.levels.ability[~added]
-    beyond = (new > old.max(0, initial=-np.inf) + BEYOND) | (new < old.min(0, initial=np.inf) - BEYOND)
+    levels, n = outcome.state.levels, start.levels.n_abilities
+    new, old = levels.ability[added], levels.ability[~added]
+    margin = BEYOND * np.sqrt(levels.latent_cov[added].diagonal(0, 1, 2)[:, :n])
+    beyond = (new - margin > old.max(0, initial=-np.inf)) | (new + margin < old.min(0, initial=np.inf))
     for _ in range(WIDENINGS if beyond.any() else 0):
-        levels, n = outcome.state.levels, start.levels.n_abilities
+        levels = outcome.state.levels
         values, axes = np.linalg.eigh(
             np.linalg.solve(
                 root := np.linalg.cholesky(usual[:n, :n]),

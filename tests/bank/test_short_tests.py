@@ -116,7 +116,8 @@ def test_a_benchmark_without_a_right_answer_is_neither_softened_nor_spread(study
         scored = fit.score(failed).set_index("benchmark")
     assert scored.predicted["a"] < 0.07
     assert scored.low["a"] < 0.01
-    assert scored.predicted["b"] == pytest.approx(fit.score(given).predicted[1], abs=0.06)
+    without = fit.score(given[given.benchmark != "a"]).set_index("benchmark")
+    assert scored.predicted["b"] == pytest.approx(without.predicted["b"], abs=0.02)
     assert fit.score(failed, abilities=True)["flags"].str.contains("suspect_run").all()
 
 
