@@ -94,7 +94,10 @@ class Replay:
         return errors[0], errors[1:]
 
     def bounds(self, chosen: list[Array], is_fixed: Callable[[], bool]) -> Array:
-        return _limits([self._fixed(fold, chosen) for fold in self.folds])
+        """The fixed test was chosen to suit every fitted model, so each fold must choose its own."""
+        size, again = sum(map(len, chosen)), is_fixed()
+        tests = [select_for_scores(fold.bank, self.usable, size) if again else chosen for fold in self.folds]
+        return _limits(list(map(self._fixed, self.folds, tests)))
 
     def errors(self, size: int, dimension: int | None) -> list[dict[str, Any]]:
         pairs = []

@@ -7,6 +7,7 @@ from helpers import abilities, answers, command, long_table, one_ability, quiet_
 
 import benchmirt
 from benchmirt import DataWarning, InputError
+from benchmirt.bank.replay import Replay
 from benchmirt.estimation import fold_fits
 
 pytestmark = pytest.mark.filterwarnings(
@@ -33,6 +34,17 @@ def test_a_short_test_beats_random_items_and_its_intervals_hold(study):
     truth = new.groupby(["model", "benchmark"]).score.mean()
     assert (scored.predicted - truth).abs().mean() == pytest.approx(promised["error"], rel=0.25)
     assert 0.9 <= ((scored.low <= truth) & (truth <= scored.high)).mean() <= 0.995
+
+
+def test_held_out_models_have_no_say_in_the_fixed_test_that_calibrates_it(study, monkeypatch):
+    fit, _, new = study
+    given, tried, try_test = new[new.model == "model-100"].merge(fit.select(size=40)), [], Replay._fixed
+    monkeypatch.setattr(Replay, "_fixed", lambda *args: tried.append(np.concatenate(args[2])) or try_test(*args))
+    fit.score(given)
+    assert len(np.unique(tried, axis=0)) == 6
+    tried.clear()
+    fit.score(given[1:])  # No longer the fixed test, so these very items are tried.
+    assert len(np.unique(tried, axis=0)) == 1
 
 
 def test_a_test_for_one_dimension_takes_its_benchmarks_and_its_intervals_hold(study):
