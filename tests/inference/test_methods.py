@@ -16,6 +16,7 @@ from benchmirt import InputError, Spec
 from benchmirt.data.designs import make_design
 from benchmirt.inference import nuts, svi
 from benchmirt.inference.natural import ascent, climb
+from benchmirt.inference.natural.priors import centre_items
 from benchmirt.inference.natural.sweep import Round, sweep
 from benchmirt.inference.potential import Potential
 from benchmirt.inference.start import solve
@@ -94,6 +95,19 @@ def test_a_runs_gradient_is_that_of_the_cells():
             for shift in (0.5, 0.52, 0.48)
         )
     assert at.run_derivatives()[0].sum() == pytest.approx((up.value - down.value) / 0.04, rel=0.002)
+
+
+def test_the_runs_of_a_round_are_those_of_the_items_that_it_leaves():
+    """With all levels too high, the items step down together, and centring takes most of that back."""
+    responses = benchmirt.simulate({"a": (1.5,), "b": (1.2,)}, n_models=40, n_items=150)
+    problem = build_problem(responses, make_design(Spec(), responses))
+    state = solve(problem).state
+    state = replace(state, levels=replace(state.levels, loading=state.levels.loading + np.array([0, 0.3])))
+    state = replace(state, levels=replace(state.levels, observed=state.levels.observed + 0.3))
+    stepped = Round(problem, state, 1.0)
+    centred = centre_items(problem, replace(state, item=stepped.item, item_cov=stepped.item_cov))
+    again = Round(problem, centred, 0).moved_models(centred.item)
+    assert stepped.moved_models(centred.item).observed == pytest.approx(again.observed, abs=0.05)
 
 
 def test_no_prior_can_be_moved_to_a_better_objective(mixed):

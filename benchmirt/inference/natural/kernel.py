@@ -1,8 +1,7 @@
 """The items' side of a visit to a tile, compiled.
 
-Stacks of vectors and
-matrices have the stack as their last axis, so that every innermost loop is a vector operation. The caller allocates
-every array, which more than halves the time to compile.
+Stacks of vectors and matrices have the stack as their last axis, so that every innermost loop is a vector operation.
+The caller allocates every array, which more than halves the time to compile.
 """
 
 import numpy as np
