@@ -30,7 +30,7 @@ PILOT_ITEMS, PILOT_SCORES = (
     200_000,
 )  # Enough to place the models; the other items then start close to their optimum.
 MIN_PILOT_ITEMS = 50  # Per benchmark.
-LINKED_ROUNDS = 10
+LINKED_ROUNDS = 5
 PLACING_ROUNDS, PLACED = 25, 0.02  # The last is a change in level, in logits.
 STRETCH = 1.3  # The logit of a mean score lies nearer 0 than the mean of the logits does.
 ANSWER_PRECISION = 0.15  # About what one answer tells of a logit.
@@ -74,14 +74,16 @@ def finish(problem: Problem, state: State, tolerance: float = TOLERANCE) -> Outc
     """With style, the levels are linked to the scores once the items are in place.
 
     A link holds only near the state that it was made for. Left to climb on, free items would let its tilt carry the
-    scores, and turn the level into one more style.
+    scores, and turn the level into one more style. So the climb is short, and the link is made again where it ends.
     """
     if not state.levels.n_styles:
         return climb(problem, state, tolerance)
     tolerance = max(tolerance, PILOT_TOLERANCE if problem.frozen else STYLE_TOLERANCE)
     unlinked = climb(problem, state, tolerance)
-    outcome = climb(problem, relinked(problem, unlinked.state), tolerance, None if problem.frozen else LINKED_ROUNDS)
-    return replace(outcome, converged=outcome.converged or unlinked.converged)
+    if problem.frozen:
+        return climb(problem, relinked(problem, unlinked.state), tolerance)
+    outcome = climb(problem, relinked(problem, unlinked.state), tolerance, LINKED_ROUNDS)
+    return Outcome(relinked(problem, outcome.state), outcome.trace, unlinked.converged)
 
 
 def rough_state(problem: Problem, most_styles: int = MAX_STYLES) -> State:

@@ -83,6 +83,15 @@ def test_style_is_found_where_it_exists_and_predicts(styled_fit):
     assert quiet_fit(one_ability_study(60, [80] * 4, own=0.4)[0], dims=1)._solution.posterior.levels.n_styles == 0
 
 
+def test_a_level_gives_a_model_of_unknown_style_the_same_expected_score(styled_fit):
+    posterior = styled_fit._solution.posterior
+    item, at = posterior.item[posterior.spans[0]], posterior.regressors[0][:, 0]
+    unsure, level = posterior.item_cov[posterior.spans[0]][:, -1, -1:], posterior.levels.level[:, 0]
+    own = posterior.curves[0].expected(item[:, :-1] @ at.T + item[:, -1:], unsure)
+    unknown = posterior.curves[0].expected(level + item[:, -1:], unsure + (item[:, 1:-1] ** 2).sum(1, keepdims=True))
+    assert own.mean(0) == pytest.approx(unknown.mean(0), abs=5e-4)
+
+
 def test_levels_follow_the_scores_however_sure_a_models_answers_are():
     rng = np.random.default_rng(0)
     level, sureness, frames = rng.normal(1.5, 0.7, 100), rng.uniform(-4, 4, 100), []
