@@ -34,6 +34,7 @@ CLOSE_REPLICATION, CLOSE_GAIN = 0.02, 0.25  # About how far these figures move w
 MAX_DIMS = 8
 MIN_HALF_ITEMS = 4
 SAMPLE_ITEMS = (1200, 8000)  # A dimension that replicates on the small sample needs no look at the large one.
+SAMPLE_SAVING = 4  # A small sample that is a larger part of the whole than this saves too little to be tried.
 SAMPLE_MODELS, SAMPLE_BENCHMARKS = 500, 250
 TOLERANCE = 2e-5
 
@@ -165,7 +166,7 @@ def _samples(problem: Problem, n_items: int) -> bool:
 def _replicate(problem: Problem) -> Halves | None:
     """The problem's own dimensions on two halves; None if the items are too few to halve."""
     found = None
-    for n_items in SAMPLE_ITEMS:
+    for n_items in SAMPLE_ITEMS[not _samples(problem, SAMPLE_SAVING * SAMPLE_ITEMS[0]) :]:
         keep, halves = _split(problem, n_items)
         found = _try(keep, halves, [_targets(half.responses)[0] for half in halves]) if halves else None
         if not found or found.test.replication >= MIN_REPLICATION or not _samples(problem, n_items):

@@ -1,17 +1,30 @@
 from dataclasses import replace
 
 import numpy as np
-from helpers import styled_study
+import pytest
+from helpers import one_ability_study, styled_study
 
 import benchmirt
 from benchmirt import Spec
 from benchmirt.data.designs import make_design
+from benchmirt.inference.natural import stretching
+from benchmirt.inference.natural.climb import climb
 from benchmirt.inference.natural.level_step import LevelModel
 from benchmirt.inference.natural.priors import standardise_style
 from benchmirt.inference.runtime import isolated
-from benchmirt.inference.start import solve
+from benchmirt.inference.start import cold_state, solve
 from benchmirt.model.problem import build_problem
 from benchmirt.model.state import to_posterior
+
+
+def test_stretching_reaches_the_same_optimum_in_far_fewer_rounds(monkeypatch):
+    responses = benchmirt.read(one_ability_study(4, [2000])[0])
+    problem = build_problem(responses, make_design(Spec(dims=1), responses, 1))
+    quick = climb(problem, cold_state(problem), 1e-7)
+    monkeypatch.setattr(stretching, "DAMPING", 0)
+    slow = climb(problem, cold_state(problem), 1e-7)
+    assert len(quick.trace) < len(slow.trace) / 2 and quick.trace[-1] > slow.trace[-1] - 1e-5
+    assert quick.state.group_cov[0].diagonal() == pytest.approx(slow.state.group_cov[0].diagonal(), rel=0.1, abs=0.01)
 
 
 def test_standardising_the_axes_changes_no_logit():

@@ -13,6 +13,7 @@ from benchmirt.inference.natural import auxiliary, priors
 from benchmirt.inference.natural.kernel import MAX_WIDENING
 from benchmirt.inference.natural.level_step import LevelModel, between
 from benchmirt.inference.natural.logits import Panels, places
+from benchmirt.inference.natural.stretching import stretch_step, stretched
 from benchmirt.inference.natural.visits import Visitor
 from benchmirt.model.problem import Problem
 from benchmirt.model.state import State
@@ -34,11 +35,13 @@ class Round:
         self.ends = np.cumsum([size, n_packed, size * (size + 1), 0 if self.concave else n_packed])
         self.sums = np.zeros((len(problem.sizes), self.ends[-1], len(problem.responses.models)), np.float32)
         self.value, self.group_sums = 0.0, np.zeros((len(problem.sizes), (size + 2) * (size + 1) + 1))
+        self.stretch_sums = np.zeros((len(problem.sizes), size + 1, 2))
         self.auxiliary: dict[int, list[tuple[Array, Array]]] = {n: [] for n in problem.with_auxiliaries}
         visitor = Visitor(problem, state, self.panels, priors.prior_table(state), float(rate))
         for tiles, found in zip(problem.batches, problem.over_batches(visitor), strict=True):
             self.value += found.value
-            np.add.at(self.group_sums, [tile.benchmark for tile in tiles], found.group_sums)
+            np.add.at(self.group_sums, of_tile := [tile.benchmark for tile in tiles], found.group_sums)
+            np.add.at(self.stretch_sums, of_tile, found.stretch_sums)
             for tile, rows, derivatives in zip(tiles, found.run_sums, found.auxiliary, strict=True):
                 self.sums[tile.benchmark][: len(rows), tile.rows] += rows
                 if derivatives:
@@ -96,8 +99,10 @@ def sweep(
         return objective, state
 
     if move_items and len(problem.sizes):
-        state = priors.centre_items(problem, replace(state, item=sums.item, item_cov=sums.item_cov))
-        state = priors.update_item_priors(problem, state, sums.group_sums)
+        centred = priors.centre_items(problem, replace(state, item=sums.item, item_cov=sums.item_cov))
+        state = priors.update_item_priors(problem, centred, sums.group_sums)
+        if move_models and not (levels.n_styles or problem.frozen):  # A style that shrinks early never finds its way.
+            state = stretched(problem, state, rate * stretch_step(problem, centred, sums.stretch_sums))
         state = auxiliary.update_auxiliary(problem, state, sums.auxiliary, rate)
     if move_models:
         state = replace(

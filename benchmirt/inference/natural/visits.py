@@ -21,13 +21,15 @@ MAX_STEP, MAX_LOGIT_STEP = 2.0, 6.0
 
 @dataclass(frozen=True, eq=False)
 class Gathered:
-    """From some tiles: their items' share of the objective; and per tile, its rows of `Round`'s two sums.
+    """From some tiles: their items' share of the objective; and per tile, its rows of `Round`'s sums.
 
-    `auxiliary` is each tile's `Terms.auxiliary`.
+    `stretch_sums` (tiles, parameters, 2) add up the diagonals of the cells' precision times an item's covariance, and
+    of that precision alone. `auxiliary` is each tile's `Terms.auxiliary`.
     """
 
     value: float
     group_sums: Array
+    stretch_sums: Array
     run_sums: list[Array]
     auxiliary: list[tuple[Array, Array] | None]
 
@@ -89,10 +91,12 @@ class Visitor:
             found += [tile.model_sums(factors[:, span], own.terms.curvature)]
             found += [] if own.taken is None else [tile.model_sums(factors[:n_packed, span], own.taken)]
             runs.append(np.concatenate(found))
+        precision, starts = totals[self.place], sizes.cumsum() - sizes
+        stretching = np.stack([np.einsum("abn,abn->an", precision, cov), precision.diagonal().T])
         cov += mean[:, None] * mean
-        moments = (np.add.reduceat(rows, sizes.cumsum() - sizes, 1) for rows in (mean, cov.reshape(-1, count)))
-        group_sums = (np.vstack([sizes, *moments]) * weights).T
-        return Gathered(float(value.astype(float) @ share), group_sums, runs, [own.terms.auxiliary for own in cells])
+        moments = (np.add.reduceat(rows, starts, 1) for rows in (mean, cov.reshape(-1, count)))
+        by_tile = (np.vstack([sizes, *moments]) * weights).T, (np.add.reduceat(stretching, starts, 2) * weights).T
+        return Gathered(float(value.astype(float) @ share), *by_tile, runs, [own.terms.auxiliary for own in cells])
 
     def _cells(self, tile: Tile, mean: Array, features: Array) -> _Cells:
         terms, weighted, size = (
