@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmirt.analysis.statistics import cluster_sums
 from benchmirt.common.arrays import Array, known_mean, ratio, zero_gaps
-from benchmirt.common.grids import Grid, SparseGrid, listed
+from benchmirt.common.grids import Grid, for_products, listed
 from benchmirt.data.blocks import Block
 from benchmirt.data.parts import Part
 from benchmirt.data.responses import Responses
@@ -51,7 +51,7 @@ class Scores:
 
 def _backfit(filled: Grid, known: Grid, answered: Array, per_item: Array) -> tuple[Array, Array]:
     """The items' and the models' effects, in turn: an item that only weak models ran is less hard than it looks."""
-    ran = known.astype(float).matrix() if isinstance(known, SparseGrid) else known.astype(float)
+    ran = for_products(known.astype(float))
     item_sums, model_sums, mean = filled.sum(1, dtype=float), filled.sum(0, dtype=float), np.zeros(len(answered))
     for _ in range(1 + BACKFITS):
         item_means = ratio(item_sums - ran @ np.nan_to_num(mean), per_item)

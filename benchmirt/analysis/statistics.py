@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmirt.common.arrays import Z95, Array, known_mean, ratio, zero_gaps
-from benchmirt.common.grids import Grid, SparseGrid
+from benchmirt.common.grids import Grid, SparseGrid, for_products
 from benchmirt.posterior.levels import flat, with_ones
 
 MIN_PAIRS = 5  # A correlation of fewer models says nothing.
@@ -99,14 +99,12 @@ def robust_fit(design: Array, target: Array) -> tuple[Array, Array, float]:
     return found[0][0], found[1][0], float(found[2][0])
 
 
-def explained_share(predictors: Array, targets: Array) -> Array:
-    """Adjusted R² of each column of `targets` (models, n), on the models that have it. NaN if they are too few."""
-    known = ~np.isnan(targets)
-    rows = np.flatnonzero(known.any(1))
-    design, n = with_ones(predictors[rows]), known.sum(0)
-    centred, size = zero_gaps(targets[rows] - known_mean(targets[rows], 0)), design.shape[1]
-    squares = (known[rows].T @ flat(design[:, :, None] * design[:, None])).reshape(-1, size, size)
-    products, total = centred.T @ design, np.einsum("mn,mn->n", centred, centred)
+def explained_share(predictors: Array, targets: Grid) -> Array:
+    """Adjusted R² of each row of `targets` (n, models), on the models that have it. NaN if they are too few."""
+    known, design = ~np.isnan(targets), with_ones(predictors)
+    centred, n, size = zero_gaps(targets - known_mean(targets, 1)[:, None]), known.sum(1), design.shape[1]
+    squares = (for_products(known.astype(float)) @ flat(design[:, :, None] * design[:, None])).reshape(-1, size, size)
+    products, total = for_products(centred) @ design, (centred * centred).sum(1)
     explained = np.einsum("na,nab,nb->n", products, np.linalg.pinv(squares, 1e-12, hermitian=True), products)
     return 1 - ratio((total - explained) * (n - 1), total * (n - size) * (n >= size + 2) * (total >= 1e-12 * n))
 
@@ -119,8 +117,8 @@ def additive_residuals(unit: Grid) -> Grid:
 
 def cluster_sums(values: Grid, clusters: Array) -> Grid:
     """Sums of the rows that share a code."""
-    if isinstance(values, SparseGrid):
-        return values.pooled(clusters)
     order = np.argsort(clusters, kind="stable")
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    return values if len(starts) == len(clusters) else np.add.reduceat(values[order], starts)
+    if len(starts) == len(clusters):
+        return values
+    return values.pooled(clusters) if isinstance(values, SparseGrid) else np.add.reduceat(values[order], starts)

@@ -106,16 +106,18 @@ class SparseGrid(NDArrayOperatorsMixin):
             return self.item[self.values], self.column[self.values]
         return NotImplemented
 
-    def _take(self, axis: int, positions: Array | slice) -> "SparseGrid":
-        chosen, position = np.arange(self.shape[axis])[positions], np.full(self.shape[axis], -1)
-        position[chosen] = np.arange(len(chosen))
-        if len(chosen) == len(position) and (position == np.arange(len(position))).all():
+    def _take(self, *positions: Array | slice) -> "SparseGrid":
+        shape, cells, in_order = list(self.shape), [self.item, self.column], True
+        for axis, size in enumerate(self.shape):
+            if not np.array_equal(chosen := np.arange(size)[positions[axis]], np.arange(size)):
+                position = np.full(size, -1)
+                position[chosen] = np.arange(len(chosen))
+                shape[axis], cells[axis] = len(chosen), position[cells[axis]]
+                in_order &= bool((np.diff(chosen) > 0).all())
+        if cells[0] is self.item and cells[1] is self.column:
             return self
-        shape, cells = list(self.shape), [self.item, self.column]
-        shape[axis], cells[axis] = len(chosen), position[cells[axis]]
-        kept = np.flatnonzero(cells[axis] >= 0)
-        if (np.diff(chosen) < 0).any():
-            kept = kept[np.argsort((cells[0] * shape[1] + cells[1])[kept])]
+        kept = np.flatnonzero((cells[0] >= 0) & (cells[1] >= 0))
+        kept = kept if in_order else kept[np.argsort((cells[0] * shape[1] + cells[1])[kept])]
         return SparseGrid((shape[0], shape[1]), cells[0][kept], cells[1][kept], self.values[kept])
 
     def __getitem__(self, key: Any) -> Any:
@@ -125,7 +127,7 @@ class SparseGrid(NDArrayOperatorsMixin):
         items, columns = key if isinstance(key, tuple) else (key, slice(None))
         if np.isscalar(items):
             return self.values[np.searchsorted(self.places, items * self.shape[1] + columns)]  # type: ignore[operator]
-        return self._take(0, items)._take(1, columns)
+        return self._take(items, columns)
 
     def pooled(self, codes: Array) -> "SparseGrid":
         """With one row of sums for the items that share a code."""
@@ -137,7 +139,13 @@ class SparseGrid(NDArrayOperatorsMixin):
         """For products, with 0 in the gaps."""
         from scipy.sparse import csr_array
 
-        return csr_array((np.nan_to_num(self.values), (self.item, self.column)), self.shape)
+        ends = np.searchsorted(self.item, np.arange(self.shape[0] + 1))
+        return csr_array((np.nan_to_num(self.values), self.column, ends), self.shape)
+
+
+def for_products(grid: Grid) -> Any:
+    """A `grid` without NaN, as what matrix products take."""
+    return grid.matrix() if isinstance(grid, SparseGrid) else grid
 
 
 def as_grid(shape: tuple[int, int], places: Array | None, values: Array) -> Grid:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from benchmirt.analysis.dimensions.firmness import rests_on_a_pair
 from benchmirt.analysis.plain_scores import part_scores
 from benchmirt.analysis.statistics import correlations, explained_share
 from benchmirt.common.arrays import Array, covariance, evenly_spaced, known_mean, matrix_power
+from benchmirt.common.grids import Grid
 from benchmirt.common.progress import track
-from benchmirt.data.blocks import EVERY
+from benchmirt.data.blocks import EVERY, Positions
 from benchmirt.data.designs import MODELS_PER_DIMENSION
 from benchmirt.data.parts import by_score, divide, natural_parts, plain_means
 from benchmirt.data.responses import MOST_COPIES, Responses
@@ -105,16 +107,20 @@ def _split(problem: Problem, n_items: int) -> tuple[Array, list[Problem]]:
     return keep, [problem.on(half.take_models(keep)) for half in halves]
 
 
-def _targets(half: Responses) -> tuple[Array, bool]:
-    """Scores (models, n) for the other half to explain, and whether they are single items'."""
+class Targets(NamedTuple):
+    """`scores` (n, models at `rows`) for the other half to explain, and whether they are single items'."""
+
+    scores: Grid
+    rows: Positions
+    by_item: bool
+
+
+def _targets(half: Responses) -> Targets:
     parts = [part for part in natural_parts(half, 3) if len(part.within)]
     if len(parts) > 1:
-        return part_scores(half, parts).mean, False
+        return Targets(part_scores(half, parts).mean.T, EVERY, False)
     block = half.blocks[parts[0].block]
-    within = np.sort(block.shuffled[:300])
-    targets = np.full((len(within), len(half.models)), np.nan, block.scores.dtype)
-    targets[:, block.rows if len(block.rows) < len(half.models) else EVERY] = block.raw(within)
-    return targets.T, True
+    return Targets(block.grid(np.sort(block.shuffled[:300])), block.rows, True)
 
 
 def _fit_half(task: tuple[Problem, State | None], _: np.random.Generator) -> tuple[tuple[State, Array, float], bool]:
@@ -139,7 +145,7 @@ def _fit_half(task: tuple[Problem, State | None], _: np.random.Generator) -> tup
     return (state, ability, float(np.linalg.eigvalsh(whiten @ covariance(ability) @ whiten)[0])), True
 
 
-def _try(keep: Array, halves: list[Problem], targets: Sequence[Array], earlier: Halves | None = None) -> Halves:
+def _try(keep: Array, halves: list[Problem], targets: Sequence[Targets], earlier: Halves | None = None) -> Halves:
     tasks = list(zip(halves, earlier.states if earlier else (None, None), strict=True))
     states, fits, reliabilities = zip(
         *refit_all("", tasks, _fit_half, cells=halves[0].usual_cells).results, strict=True
@@ -147,7 +153,7 @@ def _try(keep: Array, halves: list[Problem], targets: Sequence[Array], earlier: 
     both = np.all([half.responses.answered.sum(1) > 0 for half in halves], axis=0)
     both |= both.sum() <= fits[0].shape[1]
     one, other = (ability[both] - ability[both].mean(0) for ability in fits)
-    shares = [explained_share(ability, unseen) for ability, unseen in zip(fits, targets[::-1], strict=True)]
+    shares = [explained_share(own[unseen.rows], unseen.scores) for own, unseen in zip(fits, targets[::-1], strict=True)]
     replication, explained = canonical_correlations(one, other)[-1], known_mean(np.concatenate(shares), 0)
     test = DimensionTest(
         one.shape[1],
@@ -168,7 +174,7 @@ def _replicate(problem: Problem) -> Halves | None:
     found = None
     for n_items in SAMPLE_ITEMS[not _samples(problem, SAMPLE_SAVING * SAMPLE_ITEMS[0]) :]:
         keep, halves = _split(problem, n_items)
-        found = _try(keep, halves, [_targets(half.responses)[0] for half in halves]) if halves else None
+        found = _try(keep, halves, [_targets(half.responses) for half in halves]) if halves else None
         if not found or found.test.replication >= MIN_REPLICATION or not _samples(problem, n_items):
             break
     return found
@@ -198,7 +204,8 @@ def choose_dims(problem: Problem) -> Choice:
     keep, halves = _split(problem, SAMPLE_ITEMS[-1])
     if not halves:
         return Choice(None, [])
-    targets, (by_item, _) = zip(*(_targets(half.responses) for half in halves), strict=True)
+    targets = [_targets(half.responses) for half in halves]
+    by_item = targets[0].by_item
     most = min(
         MAX_DIMS, len(problem.responses.models) // MODELS_PER_DIMENSION, halves[0].responses.n_items // MIN_HALF_ITEMS
     )

@@ -140,9 +140,9 @@ def _refuse_ambiguous_files(pieces: list[Piece]) -> None:
             unnamed.setdefault(piece.benchmark, []).append(piece)
     if len(unnamed) < 2:
         return
-    files = [(g[0].origin, union([p.models for p in g]), union([p.items for p in g])) for g in unnamed.values()]
+    files = [(g[0].origin, {*union([p.models for p in g])}, union([p.items for p in g])) for g in unnamed.values()]
     for (one, models, items), (other, other_models, other_items) in combinations(files, 2):
-        if not models.isin(other_models).any() and items.isin(other_items).any():
+        if models.isdisjoint(other_models) and items.isin(other_items).any():
             raise InputError(
                 f"{one} and {other} share item ids but no model, and neither names its benchmark: they "
                 "may be one benchmark or two. Add a `benchmark` column, or name the benchmark in a study file."

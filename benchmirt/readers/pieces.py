@@ -60,10 +60,10 @@ class Piece:
             return self
 
         def cut(cells: Grid) -> Grid:
+            if isinstance(cells, SparseGrid):
+                return cells[items, models]
             cells = cells if all_items else cells[items]
-            if all_models:
-                return cells
-            return cells[:, models] if isinstance(cells, SparseGrid) else cells.take(models, axis=1)
+            return cells if all_models else cells.take(models, axis=1)
 
         return replace(
             self,

@@ -56,7 +56,7 @@ def _effects(values: pd.DataFrame, target: Array, clusters: Array, draws: Array 
     base = pd.DataFrame(references.items(), columns=["column", "level"]).assign(effect=0.0)
     table = pd.concat([base, table]) if references else table
     table = table.sort_values("column", key=lambda terms: terms.map(list(values).index), kind="stable")
-    return table.assign(explained=np.clip(explained_share(design[:, 1:], target[:, None])[0], 0, 1), n=len(target))
+    return table.assign(explained=np.clip(explained_share(design[:, 1:], target[None])[0], 0, 1), n=len(target))
 
 
 def explain_columns(solution: Solution, abilities: Estimates, difficulty: Array, terms: Sequence[str]) -> pd.DataFrame:

@@ -50,6 +50,7 @@ KINDS = {
     RATING: "elo rating score",
     "": "n num number b s ms sec seconds usd pct max grand row pass success input output prompt completion arena",
 }
+UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
 KIND_OF_WORD = {word: kind for kind, own in KINDS.items() for word in own.split()}
 
 
@@ -63,7 +64,7 @@ def _plain(name: str) -> str:
 
 
 def is_unnamed(name: object) -> bool:
-    return not str(name).strip() or bool(re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", str(name)))
+    return bool(UNNAMED.fullmatch(str(name)))
 
 
 def words(name: object) -> list[str]:
