@@ -1,7 +1,5 @@
 """The `benchmirt` command."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -13,11 +11,11 @@ import typer
 
 from benchmirt.cli import fitting, queries, testing
 from benchmirt.cli.console import progress_bars, show, tell
+from benchmirt.common.collector import collect_seldom
 from benchmirt.common.errors import BenchmirtWarning, InputError
 from benchmirt.common.options import on_command_line
 from benchmirt.version import __version__
 
-YOUNG_OBJECTS = 200_000  # At the usual 700, a fifth of the time to import the libraries goes to collecting no garbage.
 COMMANDS: dict[str, list[Any]] = {
     "Analyse a study": [fitting.demo, fitting.analyze, fitting.ingest, fitting.fit, fitting.extend, fitting.validate],
     "Read a fit": [
@@ -64,8 +62,7 @@ def _about(
 def main() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):  # Idle threads spin when the cores are shared.
         os.environ.setdefault(name, "1")
-    gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)  # Saves a last search of all that they have made.
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Piped tables are UTF-8 in any locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     spelling = on_command_line.set(True)

@@ -18,6 +18,8 @@ from importlib import import_module
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
+from benchmirt.common.collector import collect_seldom
+
 MAX_WORKERS, EARLY_WORKERS, IDLE_SECONDS = 16, 3, 60
 THREAD_CELLS = 2**16  # With fewer per job, threads mostly wait for one another's Python.
 TRIAL_SECONDS = 0.05  # For timing the work.
@@ -86,7 +88,7 @@ def _executor() -> Callable[[int], Executor]:
     from loky import get_reusable_executor
 
     single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    return partial(get_reusable_executor, timeout=IDLE_SECONDS, env=single)
+    return partial(get_reusable_executor, timeout=IDLE_SECONDS, env=single, initializer=collect_seldom)
 
 
 def start_workers(module: str) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchmirt.analysis.statistics import spearman
 from benchmirt.common.arrays import known_mean
+from benchmirt.data.blocks import Block
 from benchmirt.data.responses import Responses
 from benchmirt.posterior.findings import Finding
 
@@ -15,10 +16,10 @@ COLUMNS = ["benchmark", "judge_a", "judge_b", "n_models", "n_answers", "rank_cor
 
 def judge_table(responses: Responses) -> pd.DataFrame:
     """On the answers that both judges graded. `difference` is the first's mean score less the second's."""
-    rows = []
-    for one, other in combinations(responses.blocks, 2):
-        if one.benchmark != other.benchmark:
-            continue
+    rows, judged = [], dict[str, list[Block]]()
+    for block in responses.blocks:
+        judged.setdefault(block.benchmark, []).append(block)
+    for one, other in (pair for blocks in judged.values() for pair in combinations(blocks, 2)):
         items, models = one.items.intersection(other.items), np.intersect1d(one.rows, other.rows)
         a, b = (
             k.raw()[np.ix_(k.items.get_indexer(items), np.searchsorted(k.rows, models))].astype(float)

@@ -94,7 +94,9 @@ def _item_draws(
         rise = _rise(curve, *logits, errors.std(0))
         variance += unrun * (rise**2 * _part_variance(solution, part, answered, rise, noise) + noise / size)
         resampled += np.sqrt(unrun) * rise * errors
-    return np.asarray(resampled + np.sqrt(variance) * rng.standard_normal(resampled.shape, np.float32))
+    return np.asarray(
+        resampled + np.sqrt(variance, dtype=np.float32) * rng.standard_normal(resampled.shape, np.float32)
+    )
 
 
 def _trusted_draws(
@@ -128,7 +130,8 @@ def score_estimates(solution: Solution, latent_errors: Array, parts: list[Part])
             draws[n] = _total_draws(solution, part.block, value, latent_errors, rng)
         else:
             resampled = completed.resampled(counts(part.block, N_DRAWS, seed)[:, part.within], value)
-            draws[n] = value + _item_draws(solution, part, completed.answered, resampled, latent_errors, rng)
+            errors = _item_draws(solution, part, completed.answered, resampled, latent_errors, rng)
+            draws[n] = value.astype(np.float32) + errors
         if len(judges) > 1:
             judged = [
                 (own.block, own.within) for k in judges for own in parts if (own.block, own.value) == (k, part.value)
