@@ -35,7 +35,7 @@ def main(table: str) -> None:
         tempfile.TemporaryDirectory() as out,
         patch.object(sys, "argv", ["benchmirt", "analyze", table, "--out", out]),
         patch.object(progress, "report", note),
-        patch.object(fitting, "_fit", noting(fitting._fit, "Importing torch and the solver")),
+        patch.object(fitting, "_fit", noting(fitting._fit, "Importing the solver")),
         contextlib.redirect_stdout(io.StringIO()),
         contextlib.suppress(SystemExit),
     ):

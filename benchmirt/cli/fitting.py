@@ -61,10 +61,13 @@ def _check_out(out: Path, choices: dict[str, Any] | None = None) -> None:
             check_limit(name, value)
 
 
-def _report(result: "Fit", out: Path) -> None:
+def _analyze(responses: "Responses", out: Path, choices: dict[str, Any]) -> None:
+    from benchmirt.report.page.vega import bundle_meanwhile
     from benchmirt.report.text import summary_text, wrap
     from benchmirt.report.wording.notes import interval_note
 
+    bundle_meanwhile()
+    result = _fit(responses, out, choices)
     result.report(out)
     show(summary_text(result._tables.summary, width()))
     show(f"\n{wrap(interval_note(result._solution), '', width())}\n\nReport: {out / 'report.html'}")
@@ -77,9 +80,7 @@ def demo(out: OutFolder = Path("benchmirt-demo")) -> None:
     _check_out(out)
     simulated = benchmirt.simulate(wrong_keys=DEMO_WRONG_KEYS)
     blocks = tuple(replace(block, item_info=block.item_info[[]]) for block in simulated.blocks)  # Without the truth.
-    _report(
-        _fit(replace(simulated, blocks=blocks, model_info=pd.DataFrame(index=simulated.model_info.index)), out, {}), out
-    )
+    _analyze(replace(simulated, blocks=blocks, model_info=pd.DataFrame(index=simulated.model_info.index)), out, {})
 
 
 @takes("settings", reading)
@@ -90,7 +91,7 @@ def analyze(inputs: Inputs, out: OutFolder, choices: dict[str, Any], settings: S
     responses = _read(inputs, settings)
     for path in report_files(out):
         check_replaceable(path, Output.report, responses.sources)
-    _report(_fit(responses, out, choices), out)
+    _analyze(responses, out, choices)
 
 
 @takes("settings", reading)

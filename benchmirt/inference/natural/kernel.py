@@ -11,7 +11,6 @@ from benchmirt.common.compiling import compiled
 from benchmirt.posterior.curves import SOFTENING
 
 F = np.float32
-COVARIANCE_DAMPING = 0.8  # Undamped, a saturated item's mean and variance chase each other.
 MAX_WIDENING = 4.0  # Negative curvature may widen a Gaussian this much; beyond that it is left out.
 
 
@@ -80,39 +79,3 @@ def add_priors(mean: Array, cov: Array, prior: Array, totals: Array, gradient: A
             for n in range(count if b > a else 0):
                 gradient[b, n] -= totals[row, n] * mean[a, n]
             row += 1
-
-
-@compiled
-def move(mean: Array, cov: Array, step: Array, target: Array, rate: Array, limit: Array, work: Array) -> None:
-    """The step towards `target`, in place, at each item's own `rate`. `step` becomes the move that was made.
-
-    It is shortened until no entry passes its `limit`.
-    """
-    size, count = mean.shape
-    for a in range(size):
-        for n in range(count):
-            longest, own = work[0, n] if a else F(1), abs(step[a, n]) / limit[a, n]
-            work[0, n] = longest if longest > own else own
-    for a in range(size):
-        for n in range(count):
-            step[a, n] *= rate[n] / work[0, n]
-            mean[a, n] += step[a, n]
-        for b in range(size):
-            for n in range(count):
-                cov[a, b, n] += rate[n] * F(COVARIANCE_DAMPING) * (target[a, b, n] - cov[a, b, n])
-
-
-@compiled
-def run_factors(mean: Array, cov: Array, moved: Array, factors: Array) -> None:
-    """The rows that the runs' sums take of each item: its slopes' packed second moments, and then the coupling."""
-    size, count = mean.shape
-    first, second = 0, size * (size - 1) // 2
-    for a in range(size - 1):
-        for b in range(size):
-            for n in range(count):
-                factors[second, n] = cov[a, b, n] + mean[a, n] * moved[b, n]
-            second += 1
-            if a <= b < size - 1:
-                for n in range(count):
-                    factors[first, n] = cov[a, b, n] + mean[a, n] * mean[b, n]
-                first += 1

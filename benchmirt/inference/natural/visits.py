@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmirt.common.arrays import Array
 from benchmirt.inference.natural import kernel
-from benchmirt.inference.natural.logits import Panels, features_of, places
+from benchmirt.inference.natural.logits import Panels, features_of, places, triangle
 from benchmirt.model.likelihoods.base import PerCell, Terms
 from benchmirt.model.observations import Tile
 from benchmirt.model.problem import Problem
@@ -17,6 +17,7 @@ from benchmirt.model.state import State
 F = np.float32
 # The quadratic behind a step holds only so far: in any parameter, and in what that adds to any model's logit.
 MAX_STEP, MAX_LOGIT_STEP = 2.0, 6.0
+COVARIANCE_DAMPING = 0.8  # Undamped, a saturated item's mean and variance chase each other.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +79,19 @@ class Visitor:
                 metric = self._inverse(positive, prior, work)
                 target = np.where((target.diagonal() < kernel.MAX_WIDENING * metric.diagonal()).all(1), target, metric)
             np.einsum("abn,bn->an", metric, gradient - self.pull[:, items], out=moved)
-            kernel.move(mean, cov, moved, target, self.rate[items], np.repeat(self.limit[:, of_tile], sizes, 1), work)
+            moved *= self.rate[items] / (np.abs(moved) / np.repeat(self.limit[:, of_tile], sizes, 1)).max(0, initial=1)
+            mean += moved
+            target -= cov
+            target *= COVARIANCE_DAMPING * self.rate[items]
+            cov += target
             self.item[:, items], self.item_cov[..., items] = mean, cov
 
         n_packed, weights = size * (size - 1) // 2, self.weights[of_tile]
-        factors, share = np.empty((3 * n_packed, count), F), np.repeat(weights.astype(F), sizes)
-        kernel.run_factors(mean, cov, moved, factors)
+        precision, share = totals[self.place], np.repeat(weights.astype(F), sizes)
+        stretching = np.stack([np.einsum("abn,abn->an", precision, cov), precision.diagonal().T])
+        coupling = cov[:-1] + mean[:-1, None] * moved
+        cov += mean[:, None] * mean  # From here on, the second moments.
+        factors = np.concatenate([cov[triangle(size - 1)], coupling.reshape(-1, count)])
         factors *= share
         slopes, runs = mean[:-1] * share, []
         for tile, span, own in zip(tiles, spans, cells, strict=True):
@@ -91,9 +99,7 @@ class Visitor:
             found += [tile.model_sums(factors[:, span], own.terms.curvature)]
             found += [] if own.taken is None else [tile.model_sums(factors[:n_packed, span], own.taken)]
             runs.append(np.concatenate(found))
-        precision, starts = totals[self.place], sizes.cumsum() - sizes
-        stretching = np.stack([np.einsum("abn,abn->an", precision, cov), precision.diagonal().T])
-        cov += mean[:, None] * mean
+        starts = sizes.cumsum() - sizes
         moments = (np.add.reduceat(rows, starts, 1) for rows in (mean, cov.reshape(-1, count)))
         by_tile = (np.vstack([sizes, *moments]) * weights).T, (np.add.reduceat(stretching, starts, 2) * weights).T
         return Gathered(float(value.astype(float) @ share), *by_tile, runs, [own.terms.auxiliary for own in cells])
