@@ -16,6 +16,7 @@ from studies import AI2_SIZE, even_benchmarks, experiment, graded, scattered, si
 COMMAND = Path(sys.executable).with_name("benchmirt")
 MODELS = Path(__file__).parents[1] / "models"
 QUICK_FIT = ("fit", "--dims", "2", "--resamples", "0")
+READ = "import sys, benchmirt; benchmirt.read(sys.argv[1])"
 # A child inherits its parent's peak memory, so the command is started from a small process.
 LAUNCHER = (
     "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); "
@@ -45,7 +46,15 @@ def sizes(folder: Path) -> None:
         paths = write_wide(folder / str(n), n_models, n_items), "--out", folder / "out"
         if not n:
             row("`analyze`", study, COMMAND, "analyze", *paths)
+            row("`read` alone, in Python", study, sys.executable, "-c", READ, paths[0])
         row("2-D `fit`", study, COMMAND, *QUICK_FIT, *paths)
+    row("2-D `fit` on one core", study, "env", "LOKY_MAX_CPU_COUNT=1", COMMAND, *QUICK_FIT, *paths)
+
+
+def first_run(folder: Path) -> None:
+    caches = f"NUMBA_CACHE_DIR={folder / 'numba'}", f"BENCHMIRT_CACHE={folder / 'cache'}"
+    for state in ("empty", "full"):
+        row(f"`demo`, with {state} caches", "100 × 2,400", "env", *caches, COMMAND, "demo", "--out", folder / "out")
 
 
 def experiments(folder: Path) -> None:
@@ -119,5 +128,5 @@ if __name__ == "__main__":
         row("`import pyro`", "", sys.executable, "-c", "import pyro")
         for table in sys.argv[1:]:
             row("`analyze`", Path(table).stem, COMMAND, "analyze", table, "--out", Path(scratch) / "out")
-        for measure in (sizes, kinds, boards, experiments, leaks, shapes, reading):
+        for measure in (first_run, sizes, kinds, boards, experiments, leaks, shapes, reading):
             measure(Path(scratch))
