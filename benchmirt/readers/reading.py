@@ -23,7 +23,7 @@ from benchmirt.readers.assembly import assemble
 from benchmirt.readers.context import Context
 from benchmirt.readers.factors import add_levels, check_factors
 from benchmirt.readers.files import NotResultsError, probe
-from benchmirt.readers.harnesses import ai2, opencompass, vlmevalkit
+from benchmirt.readers.harnesses import ai2, lighteval, opencompass, vlmevalkit
 from benchmirt.readers.harnesses.reduction import reduce_runs
 from benchmirt.readers.harnesses.run import Run
 from benchmirt.readers.keys import exclude_items, fix_keys
@@ -120,6 +120,8 @@ class _Found:
                     if unasked and not _names_results(list(file.keys)):
                         raise _unknown_json(file.path)
                     sheets = load_sheets(file, self.context)
+                    for sheet in sheets[:1]:
+                        lighteval.refuse_renamed(file, sheet.names)
                     if unasked and not _names_results(sheets[0].names):
                         raise _unknown_json(file.path)
                     if len(sheets) == 1 and vlmevalkit.recognises(sheets[0], self.context):

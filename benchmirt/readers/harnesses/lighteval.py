@@ -25,23 +25,31 @@ BATCH = 256
 PRINTED_ENTRY = re.compile(r"""['"]([^'"]+)['"]: (?:np\.\w+\()?(True|False|nan|-?[\d.]+(?:e[-+]?\d+)?)\)?[,}]""")
 
 
-def recognises(file: Probe) -> bool:
-    if file.kind != "parquet":
-        return file.has("config_general")
-    with open_parquet(file.path) as table:
-        names = set(table.schema_arrow.names)
+def _are_details(names: set[str]) -> bool:
     return names >= {"doc", "metric"} or ("example" in names and not names.isdisjoint({"metrics", "full_prompt"}))
 
 
-def read(file: Probe, context: Context) -> Iterator[Run]:
+def recognises(file: Probe) -> bool:
     if file.kind != "parquet":
+        return file.has("config_general")
+    if not FILE_NAME.fullmatch(file.path.name):  # Merely opening a wide table takes long.
+        return False
+    with open_parquet(file.path) as table:
+        return _are_details(set(table.schema_arrow.names))
+
+
+def refuse_renamed(file: Probe, names: list[str]) -> None:
+    """For a table with these column `names` that no harness has recognised."""
+    if file.kind == "parquet" and _are_details(set(names)):
+        raise InputError(f"{file.path}: its name must give the task. Rename it details_<task>_<date>.parquet again.")
+
+
+def read(file: Probe, context: Context) -> Iterator[Run]:
+    if file.kind != "parquet" or not (named := FILE_NAME.fullmatch(file.path.name)):
         raise NotResultsError(
             f"{file.path}: holds only lighteval's aggregate scores, and per-item results are needed. Run lighteval "
             "with --save-details, and pass the folder that holds `details` and `results`."
         )
-    named = FILE_NAME.fullmatch(file.path.name)
-    if not named:
-        raise InputError(f"{file.path}: its name must give the task. Rename it details_<task>_<date>.parquet again.")
     try:
         run = _empty_run(file.path, named[1], named[2], context)
         _add_rows(run)

@@ -85,12 +85,14 @@ def is_summary(name: object) -> bool:
     return kind_of(name) in (SUMMARY, ERROR)
 
 
+@lru_cache(2)  # As for `_plain`.
+def _first_positions(names: tuple[str, ...]) -> dict[str, int]:
+    return {_plain(name): position for position, name in reversed(list(enumerate(names)))}
+
+
 def find_roles(names: Sequence[object], fixed: Mapping[str, int] | None = None) -> dict[str, int]:
     """The position of each role's column, beside those that are `fixed`."""
-    positions: dict[str, int] = {}
-    for position, name in enumerate(names):
-        positions.setdefault(plain(name), position)
-    roles = dict(fixed or {})
+    positions, roles = _first_positions(tuple(map(str, names))), dict(fixed or {})
     for role, spellings in SPELLINGS.items():
         found = (positions[word] for word in spellings.split() if word in positions)
         if role not in roles and (free := [position for position in found if position not in roles.values()]):

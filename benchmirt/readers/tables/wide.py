@@ -103,7 +103,8 @@ def sort_columns(
 ) -> tuple[dict[str, int], list[int]]:
     """The columns that describe the rows, by name, and those that may hold scores."""
     labels = {position: role for role, position in roles.items()}
-    numeric = sheet.frame.dtypes.map(pd.api.types.is_numeric_dtype).tolist()
+    types = sheet.frame.dtypes.tolist()
+    numeric = set(filter(pd.api.types.is_numeric_dtype, set(types)))
     described, columns, summaries = {}, [], []
     for position, name in enumerate(sheet.names):
         role = labels.get(position)
@@ -117,7 +118,7 @@ def sort_columns(
         elif (
             role not in (None, "score")
             or (by_name and (kind_of(name) or plain(name) in KEY_WORDS))
-            or (not numeric[position] and sheet.holds_words(position))
+            or (types[position] not in numeric and sheet.holds_words(position))
         ):
             described[role or name] = position
         else:

@@ -44,6 +44,9 @@ def test_lighteval_layouts(tmp_path, columns):
     assert frame[["model", "benchmark", "category", "score", "text"]].to_numpy().tolist() == [
         ["lab/A", "exam", "exam:art", 1, "Why?"]
     ]
+    pd.DataFrame(columns).to_parquet(tmp_path / "renamed.parquet")
+    with pytest.raises(benchmirt.InputError, match="its name must give the task"):
+        benchmirt.read(tmp_path / "renamed.parquet")
 
 
 def test_mt_bench_has_turns_categories_and_one_judge(tmp_path):
