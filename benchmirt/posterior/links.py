@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmirt.common.arrays import Array, evenly_spaced
+from benchmirt.common.workers import in_threads
 from benchmirt.posterior.levels import Levels, with_ones
 from benchmirt.posterior.parameters import Posterior
 
@@ -37,8 +38,10 @@ def _link(posterior: Posterior, n: int, at: Array) -> tuple[Array, Array]:
 def linked(posterior: Posterior, levels: Levels, at: Array, benchmarks: range) -> Levels:
     """`levels`, linearised `at` these (base, style), which are (models, benchmarks, 1 + styles)."""
     stretch, tilt, shift = levels.stretch.copy(), levels.tilt.copy(), levels.shift.copy()
-    for n in benchmarks if levels.n_styles else ():
-        level, gradient = _link(posterior, n, at[:, n])
+    benchmarks = benchmarks if levels.n_styles else range(0)
+    cells = min(len(at), CHUNK_MODELS) * min(posterior.sizes.mean(), MAX_ITEMS)
+    links = in_threads(lambda n: _link(posterior, n, at[:, n]), benchmarks, cells)
+    for n, (level, gradient) in zip(benchmarks, links, strict=True):
         stretch[:, n] = 1 / gradient[:, 0].clip(1 / MAX_STRETCH, MAX_STRETCH)
         tilt[:, n] = (-gradient[:, 1:] * stretch[:, [n]]).clip(-MAX_STRETCH, MAX_STRETCH)
         shift[:, n] = at[:, n, 0] - stretch[:, n] * level - (tilt[:, n] * at[:, n, 1:]).sum(1)
