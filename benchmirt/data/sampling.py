@@ -47,5 +47,5 @@ def shared_codes(blocks: list[Block]) -> list[Array]:
     keys = []
     for block in blocks:
         conversation = block.item_info.get("conversation", pd.Series(pd.NA, block.item_info.index)).astype("string")
-        keys.append(("conversation " + conversation).fillna("item " + pd.Series(block.items)))
+        keys.append(("conversation " + conversation).fillna("item " + pd.Series(block.items, dtype="string")))
     return np.split(pd.factorize(pd.concat(keys))[0], np.cumsum([len(part) for part in keys])[:-1])

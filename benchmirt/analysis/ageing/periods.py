@@ -45,7 +45,9 @@ def dated_periods(responses: Responses, since: pd.Timestamp | None = None) -> di
     found: dict[int, Periods] = {}
     for n, dates in dated.items():
         if since is None:
-            cutoffs = dates.quantile(np.linspace(0, 1, MOST_CUTOFFS), interpolation="higher").drop_duplicates()[1:]
+            known = dates.dropna().sort_values()
+            places = np.linspace(0, len(known) - 1, min(MOST_CUTOFFS, len(known)))
+            cutoffs = known.iloc[np.ceil(places).astype(int)].drop_duplicates().iloc[1:]
         else:
             cutoffs = pd.Series([since] * bool(dates.min() < since <= dates.max()), dtype=dates.dtype)
         found |= {n: _by_date(dates, cutoffs, since is None)} if len(cutoffs) else {}

@@ -168,9 +168,7 @@ def profile_parts(
     blocks = [responses.blocks[part.block] for part in parts]
     claims, block_of = np.array([block.claims for block in blocks], object), np.array([part.block for part in parts])
     # One benchmark's judges grade the same answers, so they are left out together.
-    sources = pd.factorize(np.array([f"{b.benchmark}\0{p.value}" for b, p in zip(blocks, parts, strict=True)], object))[
-        0
-    ]
+    sources = pd.factorize(pd.Series([(b.benchmark, str(p.value)) for b, p in zip(blocks, parts, strict=True)]))[0]
     droppable, difficulty = items["droppable"].to_numpy(), items["difficulty"].to_numpy()
     n_sources = len(np.unique(sources[telling]))
 
