@@ -171,8 +171,8 @@ def _samples(problem: Problem, n_items: int) -> bool:
 
 def _replicate(problem: Problem) -> Halves | None:
     """The problem's own dimensions on two halves; None if the items are too few to halve."""
-    found = None
-    for n_items in SAMPLE_ITEMS[not _samples(problem, SAMPLE_SAVING * SAMPLE_ITEMS[0]) :]:
+    found, (small, large) = None, SAMPLE_ITEMS
+    for n_items in (small, large) if _samples(problem, SAMPLE_SAVING * small) else (large,):
         keep, halves = _split(problem, n_items)
         found = _try(keep, halves, [_targets(half.responses) for half in halves]) if halves else None
         if not found or found.test.replication >= MIN_REPLICATION or not _samples(problem, n_items):

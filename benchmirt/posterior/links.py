@@ -37,8 +37,9 @@ def _link(posterior: Posterior, n: int, at: Array) -> tuple[Array, Array]:
 
 def linked(posterior: Posterior, levels: Levels, at: Array, benchmarks: range) -> Levels:
     """`levels`, linearised `at` these (base, style), which are (models, benchmarks, 1 + styles)."""
+    if not levels.n_styles:
+        return levels
     stretch, tilt, shift = levels.stretch.copy(), levels.tilt.copy(), levels.shift.copy()
-    benchmarks = benchmarks if levels.n_styles else range(0)
     cells = min(len(at), CHUNK_MODELS) * min(posterior.sizes.mean(), MAX_ITEMS)
     links = in_threads(lambda n: _link(posterior, n, at[:, n]), benchmarks, cells)
     for n, (level, gradient) in zip(benchmarks, links, strict=True):

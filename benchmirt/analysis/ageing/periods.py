@@ -45,7 +45,7 @@ def dated_periods(responses: Responses, since: pd.Timestamp | None = None) -> di
     found: dict[int, Periods] = {}
     for n, dates in dated.items():
         if since is None:
-            known = dates.dropna().sort_values()
+            known = dates.dropna().sort_values()  # In pandas 2.2, `quantile` gives wrong dates.
             places = np.linspace(0, len(known) - 1, min(MOST_CUTOFFS, len(known)))
             cutoffs = known.iloc[np.ceil(places).astype(int)].drop_duplicates().iloc[1:]
         else:

@@ -10,7 +10,6 @@ from benchmirt.analysis.statistics import additive_residuals, cluster_sums
 from benchmirt.common.arrays import Array, covariance, evenly_spaced, known_mean, matrix_power, ratio, zero_gaps
 from benchmirt.common.graphs import components
 from benchmirt.common.grids import dense
-from benchmirt.common.workers import in_threads
 from benchmirt.data.responses import Responses
 from benchmirt.posterior.parameters import Posterior
 from benchmirt.posterior.solution import Families
@@ -102,8 +101,7 @@ def _twins_on(responses: Responses, posterior: Posterior, n: int) -> Array:
 
 
 def find_twins(responses: Responses, posterior: Posterior) -> Twins:
-    n = len(responses.blocks)
-    found = list(in_threads(partial(_twins_on, responses, posterior), range(n), responses.n_scores / n))
+    found = responses.per_block(partial(_twins_on, responses, posterior))
     pairs, which = np.unique(np.concatenate(found), axis=0, return_inverse=True)
     on = np.zeros((len(pairs), len(found)), bool)
     on[which.ravel(), np.repeat(np.arange(len(found)), [len(part) for part in found])] = True

@@ -72,11 +72,11 @@ class Visitor:
         kernel.invert(cov.copy(), work)
         value += (np.log(work[0]) + (size - prior[-1])) / 2
         kernel.add_priors(mean, cov, prior, totals, gradient, value)
-        moved = np.zeros_like(mean)
+        moved, precision = np.zeros_like(mean), totals[self.place]
         if self.moves:
-            target = metric = self._inverse(totals, prior, work)
+            target = metric = self._inverse(precision, prior, work)
             if len(positive := sums[1 + size + len(features) :]):
-                metric = self._inverse(positive, prior, work)
+                metric = self._inverse(positive[self.place], prior, work)
                 target = np.where((target.diagonal() < kernel.MAX_WIDENING * metric.diagonal()).all(1), target, metric)
             np.einsum("abn,bn->an", metric, gradient - self.pull[:, items], out=moved)
             moved *= self.rate[items] / (np.abs(moved) / np.repeat(self.limit[:, of_tile], sizes, 1)).max(0, initial=1)
@@ -87,7 +87,7 @@ class Visitor:
             self.item[:, items], self.item_cov[..., items] = mean, cov
 
         n_packed, weights = size * (size - 1) // 2, self.weights[of_tile]
-        precision, share = totals[self.place], np.repeat(weights.astype(F), sizes)
+        share = np.repeat(weights.astype(F), sizes)
         stretching = np.stack([np.einsum("abn,abn->an", precision, cov), precision.diagonal().T])
         coupling = cov[:-1] + mean[:-1, None] * moved
         cov += mean[:, None] * mean  # From here on, the second moments.
@@ -119,9 +119,8 @@ class Visitor:
         sums.append(tile.item_sums(weighted[size : size + n_packed], positive))
         return _Cells(np.concatenate(sums), terms, positive - terms.curvature)
 
-    def _inverse(self, packed: Array, prior: Array, work: Array) -> Array:
+    def _inverse(self, precision: Array, prior: Array, work: Array) -> Array:
         """Of the cells' precision plus the prior's."""
-        matrices = packed[self.place]
-        matrices += prior[len(matrices) : -1].reshape(matrices.shape)
+        matrices = np.add(precision, prior[len(precision) : -1].reshape(precision.shape), order="C")
         kernel.invert(matrices, work)
         return np.asarray(matrices)

@@ -52,7 +52,7 @@ def test_a_corrected_run_replaces_the_old_only_when_asked(tmp_path):
     assert (row.previous_rank, row["flags"]) == (board(fit)["rank"][best], "replaced;moved;lost_lead")
     assert row.score == pytest.approx(again.score.mean()) and len(corrected.changes()) == 1
     before, after = (board(each, "d1").ability for each in (fit, corrected))
-    assert after[best] == pytest.approx(before[ability.idxmin()], abs=0.04)  # It has that model's answers.
+    assert after[best] == pytest.approx(before[ability.idxmin()], abs=0.02)  # It has that model's answers.
     others = before.index.drop([best, ability.idxmin()])
     assert after[others].to_numpy() == pytest.approx(before[others].to_numpy(), abs=1e-6)
 
