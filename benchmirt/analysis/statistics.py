@@ -14,10 +14,14 @@ ROBUST_ROUNDS, SETTLED_WEIGHT = 10, 0.01  # At most so many with Huber's weights
 
 
 def correlations(one: Array, others: Array, weights: Array | None = None) -> Array:
-    """Of `one` (models,) with `others` (models, n), where both are known: (n,), or (draws, n) given `weights`."""
+    """Of `one` with `others` (models, n), where both are known: (n,), or (draws, n) given `weights`.
+
+    `one` is (models,), or has a column for each of the others.
+    """
+    one = one[:, None] if one.ndim == 1 else one
     counts = np.ones(len(one)) if weights is None else weights.astype(float)
-    known = ~np.isnan(others) & ~np.isnan(one)[:, None]
-    x, y = np.where(known, one[:, None], 0), np.where(known, others, 0)
+    known = ~np.isnan(others) & ~np.isnan(one)
+    x, y = np.where(known, one, 0), np.where(known, others, 0)
     n, mean_x, mean_y, xx, yy, xy = (counts @ values for values in (known.astype(float), x, y, x * x, y * y, x * y))
     spread_x, spread_y = n * xx - mean_x**2, n * yy - mean_y**2
     varies = (spread_x > 1e-10 * n * xx) & (spread_y > 1e-10 * n * yy) & (known.sum(0) >= MIN_PAIRS)

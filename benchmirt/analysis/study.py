@@ -14,7 +14,7 @@ from benchmirt.analysis.benchmarks.judges import judge_table
 from benchmirt.analysis.benchmarks.profiles import Profile, profile_parts
 from benchmirt.analysis.benchmarks.table import benchmark_table
 from benchmirt.analysis.benchmarks.turns import follow_up_findings, turn_table
-from benchmirt.analysis.checks.misfit import Misfit, misfit_of
+from benchmirt.analysis.checks.misfit import Misfit, misfits_of
 from benchmirt.analysis.dimensions.carriers import Carriers, find_carriers
 from benchmirt.analysis.dimensions.table import dimension_table
 from benchmirt.analysis.experiments.decision import Decision
@@ -34,6 +34,7 @@ from benchmirt.analysis.plain_scores import part_scores
 from benchmirt.analysis.votes.judging import grade_findings, vote_findings
 from benchmirt.common.arrays import Array
 from benchmirt.common.flags import Flagged
+from benchmirt.data.batches import per_part
 from benchmirt.data.parts import Part, divide
 from benchmirt.data.votes import CONTROLS
 from benchmirt.posterior.draws import latent_errors
@@ -84,7 +85,8 @@ class Analysis:
 
     @cached_property
     def misfits(self) -> list[Misfit]:
-        return self.solution.responses.per_block(partial(misfit_of, self.solution))
+        responses, posterior = self.solution.responses, self.solution.posterior
+        return per_part(partial(misfits_of, self.solution), posterior.batches(responses, divide(responses)))
 
     @cached_property
     def carriers(self) -> Carriers:

@@ -62,10 +62,10 @@ def rows_vary(values: Array) -> Array:
 
 
 def matrix_power(symmetric: Array, power: float) -> Array:
-    """A power of a positive semi-definite matrix; null directions get a tiny eigenvalue."""
+    """A power of a positive semi-definite matrix, or of a stack of them; null directions get a tiny eigenvalue."""
     values, vectors = np.linalg.eigh(symmetric)
-    values = np.maximum(values, 1e-10 * max(values.max(), 1e-10))
-    return np.asarray((vectors * values**power) @ vectors.T)
+    values = np.maximum(values, 1e-10 * np.maximum(values[..., -1:], 1e-10))
+    return np.asarray((vectors * values[..., None, :] ** power) @ vectors.mT)
 
 
 def covariance(rows: Array, weights: Array | None = None) -> Array:

@@ -171,7 +171,7 @@ class Block:
             return np.arange(len(self.items))
         codes = pd.factorize(self.item_info["conversation"])[0]
         alone = codes < 0
-        codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+        codes[alone] = codes.max(initial=-1) + 1 + np.arange(alone.sum())
         return np.asarray(codes)
 
     @cached_property

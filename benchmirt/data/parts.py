@@ -1,6 +1,6 @@
 """Benchmarks, or the parts into which an item column divides them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +10,7 @@ from benchmirt.common.arrays import Array, known_mean
 from benchmirt.common.errors import InputError
 from benchmirt.common.options import option
 from benchmirt.common.phrases import nearest
-from benchmirt.data.blocks import ID_COLUMNS
+from benchmirt.data.blocks import ID_COLUMNS, Positions
 from benchmirt.data.responses import Responses
 
 MAX_PARTS = 1000  # More than that is an id, not a grouping.
@@ -39,6 +39,9 @@ class Part:
     name: str
     within: Array
     items: Array
+
+    def take(self, at: Positions) -> "Part":
+        return replace(self, within=self.within[at], items=self.items[at])
 
 
 _divisions: WeakKeyDictionary[Responses, dict[str, list[Part]]] = WeakKeyDictionary()  # Many analyses ask.

@@ -1,17 +1,20 @@
 """The posterior in NumPy, on the reported axes, and expected scores from it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from benchmirt.common.arrays import Array, prefixed, under
 from benchmirt.common.grids import Grid, SparseGrid
+from benchmirt.data.batches import Batch, batched
 from benchmirt.data.blocks import EVERY, Positions
 from benchmirt.data.parts import Part, part_means
+from benchmirt.data.responses import Responses
 from benchmirt.posterior.curves import Curve
 from benchmirt.posterior.levels import Levels, second_moments, with_ones
 
@@ -131,31 +134,55 @@ class Posterior:
             part_means(self.slope * self.shares[:, None], parts) / part_means(self.shares, parts)[:, None]
         )
 
-    def slope_cov(self, benchmark: int, items: Positions) -> Array:
-        """Of the `slope` of some of a benchmark's items, with its loading held."""
+    def slope_cov(self, benchmark: int | Array, items: Positions) -> Array:
+        """Of the `slope` of some items, given their benchmark or each one's, with its loading held."""
         regression = self.regression[benchmark, :, :-1]
-        return np.asarray(regression.T @ self.item_cov[items] @ regression)
+        return np.asarray(regression.mT @ self.item_cov[items] @ regression)
 
     @cached_property
     def regressors(self) -> tuple[Array, Array]:
         return self.levels.regressors()
+
+    def batches(self, responses: Responses, parts: list[Part]) -> list[Batch]:
+        """Those in which one curve serves every part."""
+        return batched(responses, parts, [curve.kind for curve in self.curves])
+
+    def curve_of(self, batch: Batch) -> Curve:
+        curves = [self.curves[part.block].take(part.within) for part in batch.parts]
+        thresholds = np.concatenate([curve.thresholds for curve in curves])
+        if (thresholds == thresholds[0]).all():
+            return replace(curves[0], thresholds=thresholds[:1])
+        n_rows = np.array([len(curve.thresholds) for curve in curves])
+        return replace(curves[0], thresholds=np.repeat(thresholds, np.repeat(batch.sizes // n_rows, n_rows), 0))
+
+    def _logits(self, items: Positions, runs: Any, product: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+        """`runs` indexes (models, benchmarks), and `product` pairs the items' rows with the runs'."""
+        item, (own, own_cov) = self.item[items], (moment[runs] for moment in self.regressors)
+        shape, size = own.shape[:-1], own.shape[-1]
+        own, own_cov = own.reshape(-1, size), own_cov.reshape(-1, size, size)
+
+        def paired(of_items: Array, of_runs: Array) -> Array:
+            width = math.prod(of_items.shape[1:])
+            return product(
+                of_items.reshape(-1, width).astype(np.float32), of_runs.reshape(*shape, width).astype(np.float32)
+            )
+
+        variance = paired(self.item_cov[items], second_moments(own, own_cov))
+        variance += paired(item[:, :-1, None] * item[:, None, :-1], own_cov)
+        return paired(item, with_ones(own)), variance.clip(min=0, out=variance)
 
     def logits(self, benchmark: int, items: Positions, models: Positions, paired: bool = False) -> tuple[Array, Array]:
         """Mean and variance (items, models) of the logits, or (cells, 1) if each item is `paired` with one model.
 
         `items` counts among all the items.
         """
-        item, (own, own_cov) = self.item[items], (moment[models, benchmark] for moment in self.regressors)
+        if paired:
+            return self._logits(items, (models, benchmark), lambda *sides: np.einsum("ij,ij->i", *sides)[:, None])
+        return self._logits(items, (models, benchmark), np.inner)
 
-        def product(left: Array, right: Array) -> Array:
-            left, right = (side.reshape(-1, math.prod(side.shape[1:])).astype(np.float32) for side in (left, right))
-            return np.asarray(np.einsum("ij,ij->i", left, right) if paired else left @ right.T)
-
-        mean = product(item, with_ones(own))
-        variance = product(self.item_cov[items], second_moments(own, own_cov))
-        variance += product(item[:, :-1, None] * item[:, None, :-1], own_cov)
-        variance.clip(min=0, out=variance)
-        return (mean[:, None], variance[:, None]) if paired else (mean, variance)
+    def logits_of(self, batch: Batch, models: Array) -> tuple[Array, Array]:
+        """As `logits`. The `models` may have a row for each part."""
+        return self._logits(batch.items, (models, batch.benchmarks[:, None]), batch.products)
 
     def expected_pairs(self, benchmark: int, models: Array, within: Array) -> Array:
         """The expected 0-1 score of each of the `models` on the item beside it."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.analysis.statistics import cluster_sums
-from benchmirt.common.arrays import Z95, Array, known_mean, rows_vary, zero_gaps
+from benchmirt.common.arrays import Z95, Array, known_mean, ratio, rows_vary, zero_gaps
+from benchmirt.common.grids import dense
+from benchmirt.data.batches import Batch
 from benchmirt.data.blocks import Block
 
 TOP = 10
@@ -37,41 +39,65 @@ class Saturation:
         return bool(crowded and self.deciding.mean() < 0.5 < self.best)
 
 
-def _n_tied(block: Block, within: Array, order: Array) -> int:
+def _n_tied(batch: Batch, unit: Array, order: Array, n_whole: Array) -> Array:
+    """Per part. Its row of `order` starts with the columns of `unit` that are its whole runs, the best first."""
     from scipy.special import stdtrit
 
-    best, clusters, n_tied = block.unit(within, order[:1]), block.clusters[within], 1
-    for start in range(1, len(order), RIVALS):
-        gaps = best - block.unit(within, np.sort(order[start : start + RIVALS]))
-        mean, n = known_mean(gaps, 0), (~np.isnan(gaps)).sum(0)
-        sums = cluster_sums(zero_gaps(gaps - mean), clusters)
-        freedom = np.maximum(n * len(sums) / len(within) - 1, 1)
-        se = np.sqrt(((sums**2).sum(0) + block.step**2) * (freedom + 1) / freedom) / np.maximum(n, 1)
-        if not (tied := int((mean <= stdtrit(freedom, 0.975) * se).sum())):
+    best, steps = np.take_along_axis(unit, batch.each(order[:, :1]), 1), [[block.step] for block in batch.blocks]
+    n_tied, going = np.ones(len(order), int), np.ones(len(order), bool)
+    for start in range(1, order.shape[1], RIVALS):
+        rivals = order[:, start : start + RIVALS]
+        gaps = best - np.take_along_axis(unit, batch.each(rivals), 1)
+        n = batch.sums(~np.isnan(gaps))
+        mean = ratio(batch.sums(zero_gaps(gaps), float), n)
+        sums = cluster_sums(zero_gaps(gaps - batch.each(mean)), batch.clusters)
+        freedom = np.maximum(n * len(sums) / len(unit) - 1, 1)
+        se = np.sqrt((batch.sums(sums**2) + np.square(steps)) * (freedom + 1) / freedom) / np.maximum(n, 1)
+        distinct, which = np.unique(freedom, return_inverse=True)  # Each quantile takes a search.
+        tied = (mean <= stdtrit(distinct, 0.975)[which] * se) & (start + np.arange(n.shape[1]) < n_whole[:, None])
+        if not (going := going & tied.any(1)).any():
             break
-        n_tied += tied
+        n_tied += going * tied.sum(1)
     return n_tied
 
 
-def saturation_of(block: Block, within: Array) -> Saturation | None:
-    """None if under two models ran nearly all the items, or if a total's errors are not known."""
-    scores, deciding = block.grid(within), np.zeros(len(within), bool)
-    means = known_mean(scores, 0)
-    whole = np.flatnonzero((~np.isnan(scores)).sum(0) >= WHOLE_RUN * len(within))
-    order = whole[np.argsort(-means[whole].round(9), kind="stable")]
-    if len(order) < 2 or (block.is_total and np.isnan(block.sampling_variance[order[0]])):
+def _of_total(block: Block) -> Saturation | None:
+    scores, variance = block.unit()[0], block.sampling_variance
+    if len(scores) < 2 or np.isnan(variance[best := scores.round(9).argmax()]):
         return None
-    if block.is_total:
-        reach = Z95 * np.sqrt(np.nan_to_num(block.sampling_variance[order]) + block.sampling_variance[order[0]])
-        return Saturation(
-            len(order), int((means[order[0]] - means[order] <= reach).sum()), np.nan, deciding, [], (0, 0)
-        )
+    tied = scores[best] - scores <= Z95 * np.sqrt(np.nan_to_num(variance) + variance[best])
+    return Saturation(len(scores), int(tied.sum()), np.nan, np.zeros(1, bool), [], (0, 0))
+
+
+def saturations_of(batch: Batch) -> list[Saturation | None]:
+    """None if under two models ran nearly all the items, or if a total's errors are not known."""
+    if batch.block.is_total:
+        return [_of_total(batch.block)]
+    answered = batch.sums(~np.isnan(batch.scores))
+    columns = np.flatnonzero((whole := answered >= WHOLE_RUN * batch.sizes[:, None]).any(0))
+    if len(columns) < 2:
+        return [None] * len(batch.parts)
+    unit, whole, n_whole = dense(batch.grid(columns)), whole[:, columns], whole.sum(1)
+    means = ratio(batch.sums(filled := zero_gaps(unit), float), answered[:, columns])
+    standing = np.where(whole, means.round(9), -np.inf)
+    order = np.argsort(-standing, kind="stable")
     # Those that tie with the tenth count too, or their names would decide.
-    in_top = means[order].round(9) >= means[order[:TOP][-1]].round(9)
-    top, rest = (block.unit(within, np.sort(order[marks])) for marks in (in_top, ~in_top))
-    deciding, theirs, others = rows_vary(top), known_mean(top, 1), known_mean(rest, 1)
-    lead = np.where(deciding & (theirs <= 0.5), np.nan_to_num(theirs - others), 0)
-    hard = np.argsort(-lead, kind="stable")[: min(N_EXAMPLES, int((lead > 0).sum()))]
-    solved = float(known_mean(theirs[hard], 0)), float(known_mean(others[hard], 0))
-    examples = block.items[within[hard]].tolist()
-    return Saturation(len(order), _n_tied(block, within, order), float(means[order[0]]), deciding, examples, solved)
+    in_top = whole & (standing >= np.take_along_axis(standing, order[:, :TOP][:, -1:], 1))
+    top = np.where(batch.each(in_top), unit, np.nan)
+    in_rest = batch.each(whole & ~in_top) & ~np.isnan(unit)
+    deciding, theirs = rows_vary(top), known_mean(top, 1)
+    others = ratio((filled * in_rest).sum(1, dtype=float), in_rest.sum(1))
+    lead, n_tied = (
+        np.where(deciding & (theirs <= 0.5), np.nan_to_num(theirs - others), 0),
+        _n_tied(batch, unit, order, n_whole),
+    )
+
+    def saturation(n: int, span: slice) -> Saturation:
+        hard = np.argsort(-lead[span], kind="stable")[: min(N_EXAMPLES, np.count_nonzero(lead[span] > 0))]
+        solved = float(known_mean(theirs[span][hard], 0)), float(known_mean(others[span][hard], 0))
+        examples = [batch.blocks[n].items[item] for item in batch.parts[n].within[hard].tolist()]
+        return Saturation(
+            int(n_whole[n]), int(n_tied[n]), float(means[n, order[n, 0]]), deciding[span], examples, solved
+        )
+
+    return [saturation(n, span) if n_whole[n] > 1 else None for n, span in enumerate(batch.spans)]

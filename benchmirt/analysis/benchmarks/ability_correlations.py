@@ -1,16 +1,18 @@
 """A check on the loadings from plain scores: each part against the abilities that the other parts imply."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchmirt.analysis.plain_scores import MIN_RELIABILITY, Scores
-from benchmirt.analysis.statistics import correlation_interval, correlations
-from benchmirt.common.arrays import Array, covariance, matrix_power, ratio
-from benchmirt.data.blocks import EVERY, Positions
+from benchmirt.analysis.statistics import correlation_interval, correlations, weighted_fit
+from benchmirt.common.arrays import Array, matrix_power, ratio, zero_gaps
+from benchmirt.posterior.levels import flat, with_ones
 from benchmirt.posterior.solution import Solution
 
 MIN_UNIQUENESS = 0.02  # No benchmark's scores are taken for the ability itself.
+MOST_PARTS, MOST_RUNS = 50, 2**14  # At a time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,44 +30,50 @@ class FactorScores:
 
     def __init__(self, solution: Solution, scores: Scores) -> None:
         self.scores, self.spread, self.worth = scores, solution.correlation, solution.families.benchmark_weight
-        ability = solution.posterior.ability
-        self.known = ~np.isnan(scores.mean)
-        self.slopes, self.centred = np.zeros((self.known.shape[1], ability.shape[1])), np.zeros(self.known.shape)
-        self.weights = np.zeros(self.known.shape)
-        for n, rows in enumerate(self.known.T):
-            if rows.sum() > ability.shape[1] + 2 and scores.variance[n] > 1e-12:
-                design = np.column_stack([ability[rows], np.ones(rows.sum())])
-                coefficients = np.linalg.lstsq(design, scores.mean[rows, n], rcond=None)[0]
-                residual = ((scores.mean[rows, n] - design @ coefficients) ** 2).sum() / (
-                    rows.sum() - len(coefficients)
-                )
-                self.slopes[n], self.centred[rows, n] = coefficients[:-1], scores.mean[rows, n] - coefficients[-1]
-                self.weights[rows, n] = 1 / np.fmax(
-                    max(residual, MIN_UNIQUENESS * scores.variance[n]), scores.noise[rows, n]
-                )
-        self.outer = self.slopes[:, :, None] * self.slopes[:, None]
-        self.totals = self._sums(EVERY)
+        design, known, filled = with_ones(solution.posterior.ability), ~np.isnan(scores.mean), zero_gaps(scores.mean)
+        freedom = known.sum(0) - design.shape[1]
+        usable = (freedom > 1) & (scores.variance > 1e-12)
+        coefficients = weighted_fit(design, filled.T, (known & usable).T)
+        residual = ratio((known * (filled - design @ coefficients.T) ** 2).sum(0), freedom)
+        unique = np.fmax(np.maximum(residual, MIN_UNIQUENESS * scores.variance), scores.noise)
+        self.slopes, self.weights = coefficients[:, :-1], np.where(known & usable, ratio(1, unique), 0)
+        self.pulls = self.weights * (filled - coefficients[:, -1])
+        self.totals = self._sums(np.ones((1, len(usable)), bool))
 
-    def _sums(self, parts: Positions) -> tuple[Array, Array, Array]:
-        """Per model, over these parts: their number, their precision, and their precision-weighted estimate."""
-        weights = self.weights[:, parts]
-        pull = (weights * self.centred[:, parts]) @ self.slopes[parts]
-        return np.count_nonzero(weights, 1), np.tensordot(weights, self.outer[parts], 1), pull
+    def _sums(self, marked: Array) -> tuple[Array, Array, Array]:
+        """Per model and row of `marked` parts: their number, their precision, and their precision-weighted estimate."""
+        parts = np.flatnonzero(marked.any(0))
+        weights, slopes, marks = self.weights[:, parts], self.slopes[parts], marked[:, parts].T.astype(float)
+        own = marks[..., None] * slopes[:, None]
+        precision = np.tensordot(weights, own[..., None] * slopes[:, None, None], 1)
+        return (weights > 0) @ marks, precision, np.tensordot(self.pulls[:, parts], own, 1)
 
-    def without(self, left_out: Array, n: int, counts: Array) -> AbilityCorrelations:
-        """For part `n`, from the parts where `left_out` is false. `counts` (draws, models) resamples the models."""
-        n_parts, precision, pull = map(np.subtract, self.totals, self._sums(np.flatnonzero(left_out)))
-        rows = self.known[:, n] & (n_parts > 0)
-        cov, own = np.linalg.inv(np.linalg.inv(self.spread) + precision[rows]), self.scores.mean[rows, n]
-        ability = (cov @ pull[rows, :, None])[..., 0]
-        found = correlations(own, ability)
-        low, high = correlation_interval(found, correlations(own, ability, counts[:, rows]), self.worth @ rows)
-        if np.isnan(found).any() or len(own) < len(found) + 3:
-            return AbilityCorrelations(found, low, high, np.nan)
+    def without_own(self, sources: Array, counts: Array) -> Iterator[AbilityCorrelations]:
+        """For each part, from those of other `sources`. `counts` (draws, models) resamples the models."""
+        step = int(np.clip(MOST_RUNS // len(self.weights), 1, MOST_PARTS))
+        for start in range(0, len(sources), step):
+            some = slice(start, start + step)
+            yield from self._without(sources[some, None] == sources, self.scores.mean[:, some], counts)
+
+    def _without(self, left_out: Array, own: Array, counts: Array) -> Iterator[AbilityCorrelations]:
+        n_parts, precision, pull = map(np.subtract, self.totals, self._sums(left_out))
+        rows, n_dims = ~np.isnan(own) & (n_parts > 0), len(self.spread)
+        cov = np.linalg.inv(np.linalg.inv(self.spread) + precision) * rows[..., None, None]
+        ability, n_rows = np.einsum("mpab,mpb->mpa", cov, pull), rows.sum(0)
+        own = np.repeat(np.where(rows, own, np.nan), n_dims, 1)
+        found, worth = correlations(own, flat(ability)), np.repeat(self.worth @ rows, n_dims)
+        low, high = correlation_interval(found, correlations(own, flat(ability), counts), worth)
+        found, low, high = (values.reshape(-1, n_dims) for values in (found, low, high))
         # On these axes the estimates are uncorrelated, and each has its own reliability.
-        spread = covariance(ability)
-        whiten = matrix_power(spread + cov.mean(0), -0.5)
+        size = np.maximum(n_rows, 1)[:, None]
+        centred = ((ability - ability.sum(0) / size) * rows[..., None]).swapaxes(0, 1)
+        spread = centred.mT @ centred / size[..., None]
+        whiten = matrix_power(spread + cov.sum(0) / size[..., None], -0.5)
         reliability, axes = np.linalg.eigh(whiten @ spread @ whiten)
-        squares = np.nan_to_num(correlations(own, ability @ whiten @ axes)) ** 2
-        squares -= (1 - squares.sum()) / (len(own) - len(squares) - 1)
-        return AbilityCorrelations(found, low, high, float(ratio(squares, reliability.clip(MIN_RELIABILITY, 1)).sum()))
+        squares = (
+            np.nan_to_num(correlations(own, flat((centred @ whiten @ axes).swapaxes(0, 1)))).reshape(-1, n_dims) ** 2
+        )
+        squares -= ratio(1 - squares.sum(1), n_rows - n_dims - 1)[:, None]
+        shared = (squares / reliability.clip(MIN_RELIABILITY, 1)).sum(1)
+        shared[np.isnan(found).any(1) | (n_rows < n_dims + 3)] = np.nan
+        return map(AbilityCorrelations, found, low, high, shared.tolist())

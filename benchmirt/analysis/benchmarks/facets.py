@@ -15,7 +15,7 @@ from benchmirt.analysis.plain_scores import MIN_RELIABILITY, mean_and_noise
 from benchmirt.analysis.statistics import additive_residuals, cluster_sums, correlations, spearman
 from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, ratio, rows_vary, zero_gaps
 from benchmirt.common.clusters import k_means
-from benchmirt.data.parts import Part
+from benchmirt.data.parts import Part, divide
 from benchmirt.data.responses import Responses
 from benchmirt.posterior.solution import Solution
 
@@ -192,6 +192,18 @@ def facets_of(solution: Solution, part: Part) -> Facets | None:
     unit, rows = unit[order][:, columns], block.rows[columns]
     found = find_facets(unit, block.clusters[part.within][order], families.codes[rows], families.item_weight[rows])
     return found and replace(found, codes=found.codes[np.argsort(order)], typical=found.typical[np.argsort(order)])
+
+
+def facet_parts(responses: Responses, facets: list[Facets | None]) -> list[Part]:
+    """Each benchmark's facets; or the whole of it, with an empty value."""
+    parts = []
+    for whole, found in zip(divide(responses), facets, strict=True):
+        if found:
+            codes = range(found.codes.max() + 1)
+            parts += [replace(whole.take(found.codes == code), value=f"f{code + 1}") for code in codes]
+        else:
+            parts.append(replace(whole, value=""))
+    return parts
 
 
 def facet_column(responses: Responses) -> str:

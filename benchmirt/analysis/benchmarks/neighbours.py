@@ -31,8 +31,8 @@ class Neighbours:
         return cls(pairs, n, estimate, low, high, np.minimum(reliability, reliability[n]) >= RELIABLE)
 
     def redundant_with(self) -> list[int]:
-        order = np.argsort(-self.estimate)
-        return [int(n) for n in order[(self.reliable & (self.low >= REDUNDANT))[order]]]
+        alike = np.flatnonzero(self.reliable & (self.low >= REDUNDANT))
+        return [int(n) for n in alike[np.argsort(-self.estimate[alike], kind="stable")]]
 
     def nearest(self, among: Array) -> Array:
         """The highest estimate, low end and high end `among` some reliable parts; NaN if there are none."""

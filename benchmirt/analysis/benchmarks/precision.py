@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmirt.analysis.items.lines import Line
+from benchmirt.analysis.items.lines import Lines
 from benchmirt.common.arrays import Array, evenly_spaced
-from benchmirt.data.parts import Part
+from benchmirt.data.batches import Batch
 from benchmirt.posterior.solution import Solution
 
 GRID = np.linspace(-4, 4, 41).round(1)
@@ -12,12 +12,13 @@ USEFUL_INFORMATION = 10.0  # A standard error of 0.32, the usual mark of a relia
 MAX_ITEMS = 2000
 
 
-def information_curve(solution: Solution, part: Part) -> tuple[Array, Array]:
-    """The part's information at each point of `GRID` along its own direction, and the models' places on that line."""
-    line, sample = Line.of(solution, part.block, part.items), evenly_spaced(len(part.items), MAX_ITEMS)
-    curve, slope = solution.posterior.curves[part.block].take(part.within[sample]), line.slope[sample]
-    each = curve.information(slope[:, None] * GRID + line.intercept[sample, None])
-    return slope**2 @ each * len(part.items) / len(sample), line.places[solution.sound.blocks[part.block].rows]
+def information_curves(solution: Solution, batch: Batch) -> list[tuple[Array, Array]]:
+    """Each part's information at the points of `GRID` along its own direction, and its models' places on that line."""
+    lines, sample = Lines.of(solution, batch), batch.sample(MAX_ITEMS)
+    at = np.concatenate([span.start + evenly_spaced(span.stop - span.start, MAX_ITEMS) for span in batch.spans])
+    slope, intercept = lines.slope[at, None], lines.intercept[at, None]
+    each = slope**2 * solution.posterior.curve_of(sample).information(slope * GRID + intercept)
+    return list(zip(sample.means(each) * batch.sizes[:, None], lines.places[:, batch.block.rows], strict=True))
 
 
 def informative_range(information: Array) -> tuple[float, float]:

@@ -1,24 +1,24 @@
 """The evidence about each benchmark, or each part of one."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from benchmirt.analysis.ageing.saturation import Saturation, saturation_of
+from benchmirt.analysis.ageing.saturation import Saturation, saturations_of
 from benchmirt.analysis.benchmarks.ability_correlations import AbilityCorrelations, FactorScores
 from benchmirt.analysis.benchmarks.correlations import Pairs
 from benchmirt.analysis.benchmarks.facets import MAX_AGREEMENT, Facets
 from benchmirt.analysis.benchmarks.neighbours import RELIABLE, ClaimTest, Neighbours
-from benchmirt.analysis.benchmarks.precision import information_curve, informative_range
+from benchmirt.analysis.benchmarks.precision import information_curves, informative_range
 from benchmirt.analysis.dimensions.rotation import loadings_of, response_variances
 from benchmirt.analysis.items.table import MODELS_TO_ACCUSE
 from benchmirt.analysis.models.comparison import smallest_gap
 from benchmirt.analysis.plain_scores import Scores
 from benchmirt.analysis.statistics import MIN_PAIRS, correlation_interval, correlations
 from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, quantiles
-from benchmirt.common.workers import in_workers
+from benchmirt.data.batches import per_part
 from benchmirt.data.parts import Part, varies
 from benchmirt.posterior.solution import Solution
 
@@ -36,7 +36,7 @@ class Profile:
 
     `n_models` ran it, and are `worth` so many unrelated ones. `isolated` says that none is linked to the largest
     group. `shared` is NaN if the benchmarks are too few to tell. `with_nearest` is a part's correlation with the
-    part of its benchmark most like it, and the two ends of its interval. `information` is its `information_curve`.
+    part of its benchmark most like it, and the two ends of its interval. `information` is from `information_curves`.
     """
 
     part: Part
@@ -163,7 +163,7 @@ def profile_parts(
 ) -> list[Profile]:
     responses, parts, scores, counts = solution.sound, pairs.parts, pairs.scores, pairs.counts
     loadings, errors = _loadings(solution, parts, column)
-    factors, telling = FactorScores(solution, scores), varies(responses, parts)
+    telling, batches = varies(responses, parts), solution.posterior.batches(responses, parts)
     loadings, errors = loadings * telling[:, None], errors * telling[:, None]  # The rest is only the prior's.
     blocks = [responses.blocks[part.block] for part in parts]
     claims, block_of = np.array([block.claims for block in blocks], object), np.array([part.block for part in parts])
@@ -171,6 +171,11 @@ def profile_parts(
     sources = pd.factorize(pd.Series([(b.benchmark, str(p.value)) for b, p in zip(blocks, parts, strict=True)]))[0]
     droppable, difficulty = items["droppable"].to_numpy(), items["difficulty"].to_numpy()
     n_sources = len(np.unique(sources[telling]))
+    with_abilities = list(FactorScores(solution, scores).without_own(sources, counts))
+    information, saturation = (
+        per_part(partial(information_curves, solution), batches),
+        per_part(saturations_of, batches),
+    )
 
     def profile(n: int) -> Profile:
         part, block, own = parts[n], blocks[n], sources == sources[n]
@@ -178,14 +183,13 @@ def profile_parts(
         inner = facets[part.block] if len(part.within) == len(block.items) else None
         ran = scores.answered[:, n] > 0
         means, isolated = scores.mean[ran, n], bool(ran.any() and solution.groups[ran].all())
-        with_abilities = factors.without(own, n, counts)
         if len(part.within) == len(block.items):  # Only a whole benchmark has a level.
             fraction = _shared_fraction(solution, part.block) if n_sources >= 3 else np.nan
             partner = neighbours.nearest(telling)[1]  # What two share with each other alone is not their own.
             fraction = np.fmax(fraction, partner**2) if partner > 0 and n_sources >= 3 else fraction
             shared = fraction * np.nan_to_num(scores.reliability[n], nan=1) if telling[n] else np.nan
         else:
-            shared = with_abilities.shared if n_sources >= solution.posterior.n_dims + 2 else np.nan
+            shared = with_abilities[n].shared if n_sources >= solution.posterior.n_dims + 2 else np.nan
         measured, unsure = _measured(loadings[n], errors[n], 0 if block.is_total else MIN_LOADING)
         if block.is_total and measured:  # One score per model seldom rules out a second dimension.
             possible = np.abs(loadings[n]) + Z95 * errors[n] >= SECOND_LOADING * abs(loadings[n, measured[0]])
@@ -205,12 +209,12 @@ def profile_parts(
             errors[n],
             measured,
             unsure,
-            with_abilities=with_abilities,
+            with_abilities=with_abilities[n],
             shared=float(shared),
             reliability=float(scores.reliability[n]) if len(means) >= MIN_PAIRS and noise_known else np.nan,
             top_quarter=float(quantiles(means, 0.75)),
             min_gap=smallest_gap(block, part, scores.noise[ran, n], scores.answered[ran, n]),
-            information=None if block.is_total else information_curve(solution, part),
+            information=None if block.is_total else information[n],
             droppable=np.nan if block.is_total else float(droppable[part.items].mean()),
             difficulty=float(difficulty[part.items].mean()),
             claim_test=neighbours.test_claim(np.where(block_of == part.block, "", claims), block.claims),
@@ -218,8 +222,8 @@ def profile_parts(
             facets=inner,
             apart=_apart(scores, n, (block_of == part.block) & ~own, counts),
             with_nearest=neighbours.nearest(block_of == part.block),
-            saturation=None if too_short else saturation_of(block, part.within),
+            saturation=None if too_short else saturation[n],
             too_short=too_short,
         )
 
-    return list(in_workers(profile, len(parts)))
+    return list(map(profile, range(len(parts))))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmirt.analysis.checks.misfit import misfit_of
+from benchmirt.analysis.checks.misfit import misfits_of
 from benchmirt.analysis.explaining.favour import FALSE_DISCOVERY_RATE, MIN_GROUP, favour_tests
 from benchmirt.common.arrays import Array, ratio
+from benchmirt.data.batches import Batch
 from benchmirt.data.blocks import Block
 from benchmirt.posterior.findings import Finding
 from benchmirt.posterior.solution import Solution
@@ -46,7 +47,7 @@ def drift_warnings(solution: Solution, added: Array, old_items: Array) -> Iterat
         )
         if levels.scale[n] and abs(shift) > SHIFT_CUT * np.sqrt(variance):
             yield Finding("item_drift", {"how": "easier" if shift > 0 else "harder"}, benchmark=block.name)
-        misfit = misfit_of(solution, n)
+        (misfit,) = misfits_of(solution, Batch.of_block(solution.responses, n))
         slope, error = misfit.slope[new := block.rows[inside]], misfit.error[new]
         odd, weights = (slope < KEPT_SLOPE) & (1 - slope > ALONE_CUT * error), np.nan_to_num(ratio(1, error**2))
         together = ratio(weights @ np.nan_to_num(slope), weights.sum())

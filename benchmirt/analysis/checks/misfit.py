@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.analysis.statistics import MAD_TO_SD
-from benchmirt.common.arrays import Array, evenly_spaced, quantiles, ratio, zero_gaps
+from benchmirt.common.arrays import Array, quantiles, ratio, zero_gaps
 from benchmirt.common.grids import Grid, SparseGrid
+from benchmirt.data.batches import Batch
+from benchmirt.posterior.parameters import Posterior
 from benchmirt.posterior.solution import Solution
 
-CHUNK_CELLS = 2**17
 MISFIT_CUT = 3.5  # Standard errors, which 2 sound runs in 10,000 pass.
 KEPT_SLOPE = 0.75  # Of a run's scores on their expected values. It is 1 if they follow the items, and 0 if shuffled.
 LEAST_NOISE = 1e-3  # No answer is so sure that one slip should swamp an item's outfit.
@@ -36,38 +37,36 @@ class Misfit:
         return np.asarray((z > MISFIT_CUT) & (self.slope < KEPT_SLOPE))
 
 
-def _forecast(solution: Solution, n: int, unit: Grid, within: Array) -> tuple[Grid, Grid]:
+def _forecast(posterior: Posterior, batch: Batch, unit: Grid) -> tuple[Grid, Grid]:
     """The expected scores and their variances, in the cells that `unit` holds."""
-    posterior, rows = solution.posterior, solution.responses.blocks[n].rows
-    paired = isinstance(unit, SparseGrid)
-    within, rows = (within[unit.item], rows[unit.column]) if paired else (within, rows)
-    curve, logits = (
-        posterior.curves[n].take(within),
-        posterior.logits(n, posterior.spans[n].start + within, rows, paired),
-    )
+    curve, rows = posterior.curve_of(batch), batch.block.rows
+    if paired := isinstance(unit, SparseGrid):
+        curve = curve.take(unit.item)
+        logits = posterior.logits(batch.benchmarks[0], batch.items[unit.item], rows[unit.column], paired=True)
+    else:
+        logits = posterior.logits_of(batch, rows)
     expected, noise = curve.expected(*logits), curve.noise(*logits).clip(min=LEAST_NOISE)
     return (unit.holding(expected[:, 0]), unit.holding(noise[:, 0])) if paired else (expected, noise)
 
 
-def misfit_of(solution: Solution, n: int) -> Misfit:
-    block = solution.responses.blocks[n]
-    mean_squares, sums = np.full((2, len(block.items)), np.nan), np.zeros((8, len(block.rows)))
-    n_chunks = 0 if block.is_total else min(1 + block.n_cells // CHUNK_CELLS, len(block.items))
-    starts = np.r_[evenly_spaced(len(block.items), n_chunks), len(block.items)]
-    for within in map(np.arange, starts[:-1], starts[1:]):
-        unit = block.grid(within)
-        (expected, noise), known = _forecast(solution, n, unit, within), ~np.isnan(unit)
+def misfits_of(solution: Solution, batch: Batch) -> list[Misfit]:
+    rows, done = batch.block.rows, 0
+    mean_squares, sums = np.full((2, len(batch.items)), np.nan), np.zeros((8, len(batch.parts), len(rows)))
+    sound = batch.each(~solution.set_aside[rows, batch.benchmarks[:, None]])
+    for chunk in () if batch.block.is_total else batch.chunks():
+        unit, at = chunk.grid(), slice(done, done := done + len(chunk.items))
+        (expected, noise), known = _forecast(solution.posterior, chunk, unit), ~np.isnan(unit)
         residual, expected, noise = zero_gaps(unit - expected), expected * known, noise * known
-        sound = ~solution.set_aside[block.rows, n]
         squares = residual * residual * sound
-        mean_squares[0, within] = ratio(squares.sum(1), (noise * sound).sum(1))
-        mean_squares[1, within] = ratio((squares / (noise + ~known)).sum(1), (known * sound).sum(1))
+        mean_squares[0, at] = ratio(squares.sum(1), (noise * sound).sum(1))
+        mean_squares[1, at] = ratio((squares / (noise + ~known)).sum(1), (known * sound).sum(1))
         terms = [residual, residual * expected, expected, expected * expected, noise, noise * expected]
-        sums += [cells.sum(0) for cells in (known, *terms, terms[-1] * expected)]
+        sums += [chunk.sums(cells) for cells in (known, *terms, terms[-1] * expected)]
     size, residual, with_expected, total, squares, noise, noise_once, noise_twice = sums
     mean = ratio(total, size)
     spread = np.where(squares - mean * total > 1e-3, squares - mean * total, 0)
-    slope, error = np.full((2, len(solution.responses.models)), np.nan)
-    slope[block.rows] = 1 + ratio(with_expected - mean * residual, spread)
-    error[block.rows] = ratio(np.sqrt((noise_twice - 2 * mean * noise_once + mean**2 * noise).clip(min=0)), spread)
-    return Misfit(mean_squares[0], mean_squares[1], slope, error)
+    slope, error = np.full((2, len(batch.parts), len(solution.responses.models)), np.nan)
+    slope[:, rows] = 1 + ratio(with_expected - mean * residual, spread)
+    error[:, rows] = ratio(np.sqrt((noise_twice - 2 * mean * noise_once + mean**2 * noise).clip(min=0)), spread)
+    infit, outfit = mean_squares
+    return [Misfit(infit[span], outfit[span], slope[n], error[n]) for n, span in enumerate(batch.spans)]

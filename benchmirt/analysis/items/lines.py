@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmirt.common.arrays import Array, covariance
+from benchmirt.data.batches import Batch
 from benchmirt.posterior.levels import Levels
 from benchmirt.posterior.parameters import Posterior
 from benchmirt.posterior.solution import Solution
@@ -18,31 +19,36 @@ def _own_pattern(posterior: Posterior, benchmark: int, items: Array) -> Array:
     return np.asarray(posterior.average(items) - posterior.average(np.arange(span.start, span.stop)))[:-1]
 
 
-def _part_level(posterior: Posterior, benchmark: int, own: Array) -> Array:
-    """Its posterior means (models,), given the part's `own` pattern."""
-    return np.asarray(posterior.levels.level[:, benchmark] + posterior.regressors[0][:, benchmark] @ own)
+def _part_levels(posterior: Posterior, benchmarks: Array, own: Array) -> Array:
+    """Their posterior means (parts, models), given each part's benchmark and `own` pattern."""
+    through_pattern = np.einsum("mpa,pa->pm", posterior.regressors[0][:, benchmarks], own)
+    return np.asarray(posterior.levels.level.T[benchmarks] + through_pattern)
 
 
-def _part_gradient(levels: Levels, benchmark: int, own: Array) -> Array:
-    """Of that level (models, 1 + styles), in base and style."""
-    ones = np.ones((len(levels.tilt), 1))
-    return np.asarray(own + np.hstack([ones, -levels.tilt[:, benchmark]]) / levels.stretch[:, benchmark, None])
+def _part_gradients(levels: Levels, benchmarks: Array, own: Array) -> Array:
+    """Of those levels (models, parts, 1 + styles), in base and style."""
+    ones = np.ones((len(levels.tilt), len(benchmarks), 1))
+    return np.asarray(
+        own + np.concatenate([ones, -levels.tilt[:, benchmarks]], 2) / levels.stretch[:, benchmarks, None]
+    )
 
 
 def part_correlations(solution: Solution, benchmark: int, parts: list[Array]) -> Array:
     """Between the true levels on some parts of a benchmark, among the models that ran it."""
     posterior, rows = solution.posterior, solution.sound.blocks[benchmark].rows
-    patterns = [_own_pattern(posterior, benchmark, items) for items in parts]
-    means = np.stack([_part_level(posterior, benchmark, own)[rows] for own in patterns], 1)
-    gradients = np.stack([_part_gradient(posterior.levels, benchmark, own)[rows] for own in patterns], 1)
+    own = np.full(len(parts), benchmark), np.array([_own_pattern(posterior, benchmark, items) for items in parts])
+    means, gradients = _part_levels(posterior, *own).T[rows], _part_gradients(posterior.levels, *own)[rows]
     spread = covariance(means) + (gradients @ posterior.regressors[1][rows, benchmark] @ gradients.mT).mean(0)
     return np.asarray(spread / np.sqrt(np.outer(spread.diagonal(), spread.diagonal())))
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
-    """The models' `places` on it, in standard deviations; and each item's `slope` along it, that slope's `variance`,
-    and its logit at 0."""
+class Lines:
+    """One for each part of a batch.
+
+    The models' `places` (parts, models) are in standard deviations. Each item has its `slope` along its part's line,
+    that slope's `variance`, and its logit at 0.
+    """
 
     places: Array
     slope: Array
@@ -50,18 +56,17 @@ class Line:
     intercept: Array
 
     @classmethod
-    def of(cls, solution: Solution, benchmark: int, items: Array) -> "Line":
-        """`items` counts among all the items. Suspect runs are placed, but do not set the scale."""
+    def of(cls, solution: Solution, batch: Batch) -> "Lines":
+        """Suspect runs are placed, but do not set the scale."""
         posterior, rows = solution.sound_posterior, solution.has_sound_run
-        own = _own_pattern(posterior, benchmark, items)
-        level, gradient = (
-            _part_level(posterior, benchmark, own)[rows],
-            _part_gradient(posterior.levels, benchmark, own)[rows],
-        )
-        item, (mean, cov) = posterior.item[items], (moment[rows, benchmark] for moment in posterior.regressors)
-        unsure, centre = np.einsum("mab,mb->ma", cov, gradient), mean.mean(0)
-        sd = max(np.sqrt(level.var() + (unsure * gradient).sum(1).mean()), 1e-9)
-        toward = ((mean - centre).T @ level / len(level) + unsure.mean(0)) / sd
-        places = (_part_level(solution.posterior, benchmark, own) - level.mean()) / sd
-        variance = (posterior.item_cov[items, :-1, :-1] @ toward @ toward).clip(min=1e-12)
-        return cls(places, item[:, :-1] @ toward, variance, item[:, :-1] @ centre + item[:, -1])
+        own = batch.benchmarks, np.array([_own_pattern(posterior, part.block, part.items) for part in batch.parts])
+        level, gradient = _part_levels(posterior, *own).T[rows], _part_gradients(posterior.levels, *own)[rows]
+        mean, cov = (moment[np.ix_(rows, batch.benchmarks)] for moment in posterior.regressors)
+        unsure, centre = np.einsum("mpab,mpb->mpa", cov, gradient), mean.mean(0)
+        sd = np.maximum(np.sqrt(level.var(0) + (unsure * gradient).sum(2).mean(0)), 1e-9)[:, None]
+        toward = batch.each(((mean - centre) * level[..., None] + unsure).mean(0) / sd)
+        places = (_part_levels(solution.posterior, *own) - level.mean(0)[:, None]) / sd
+        item, item_cov = posterior.item[batch.items], posterior.item_cov[batch.items, :-1, :-1]
+        variance = np.vecdot(np.einsum("nab,nb->na", item_cov, toward), toward).clip(min=1e-12)
+        intercept = np.vecdot(item[:, :-1], batch.each(centre)) + item[:, -1]
+        return cls(places, np.vecdot(item[:, :-1], toward), variance, intercept)

@@ -21,7 +21,7 @@ from benchmirt.common.errors import InputError
 from benchmirt.common.grids import Grid
 from benchmirt.common.options import option
 from benchmirt.common.workers import in_threads
-from benchmirt.data.blocks import EVERY, Block
+from benchmirt.data.batches import Batch
 from benchmirt.posterior.solution import Solution
 
 MIN_MODELS = 20  # To accuse an item, or to leave some models out.
@@ -54,17 +54,23 @@ class DropOrder:
         return order[: int(self.is_free.sum()) if n is None else n]
 
 
-def _sample(block: Block, marked: Array) -> Grid:
+def _sample(batch: Batch, marked: Array) -> Grid:
     """The 0-1 scores of enough of the `marked` models."""
-    return block.grid(EVERY, np.flatnonzero(marked)[evenly_spaced(int(marked.sum()), block.sample_size(MAX_MODELS))])
+    return batch.grid(np.flatnonzero(marked)[evenly_spaced(int(marked.sum()), batch.block.sample_size(MAX_MODELS))])
 
 
-def drop_order(block: Block, marked: Array | None = None, flags: Mapping[str, Array] | None = None) -> DropOrder:
+def rest_scores(batch: Batch, centred: Grid, known: Grid) -> Grid:
+    """In each cell, the mean of the model's `centred` scores on the other items of the part."""
+    n_others = np.maximum(batch.sums(known, int) - 1, 1).astype(np.float32)
+    return (batch.each(batch.sums(centred)) - centred) / batch.each(n_others)
+
+
+def drop_order(batch: Batch, marked: Array | None = None, flags: Mapping[str, Array] | None = None) -> DropOrder:
     """From all its models, or the `marked` ones. Given the fit's `flags`, those must agree, and give the reason."""
-    unit = _sample(block, np.ones(len(block.rows), bool) if marked is None else marked)
+    unit = _sample(batch, np.ones(len(batch.block.rows), bool) if marked is None else marked)
     mean, known = known_mean(unit, 1), ~np.isnan(unit)
     centred, n = zero_gaps(unit - mean[:, None].astype(np.float32)).astype(np.float32), known.sum(1)
-    rest = (centred.sum(0) - centred) / np.maximum(known.sum(0) - 1, 1).astype(np.float32)
+    rest = rest_scores(batch, centred, known)
     rest = (rest - ratio((rest * known).sum(1), n, 0.0)[:, None].astype(np.float32)) * known
     correlation = ratio((centred * rest).sum(1), np.sqrt((centred**2).sum(1) * (rest**2).sum(1)), 0.0)
     upper = np.tanh(np.arctanh(correlation.clip(-0.999, 0.999)) + SURE / np.sqrt(np.maximum(n - 3, 1)))
@@ -72,7 +78,8 @@ def drop_order(block: Block, marked: Array | None = None, flags: Mapping[str, Ar
     easy = ((mean >= 1 - EXTREME) & (n >= MIN_MODELS / 2)) | ((mean == 1) & (n == unit.shape[1]))
     kinds = [judged & (upper < 0), judged & (upper < FLAT_CORRELATION), easy]
     if flags is not None:
-        kinds = [kinds[1] & flags["reversed"], kinds[1] & flags["flat"], flags["saturated"]]
+        turned, flat, saturated = (flags[name][batch.items] for name in REASONS[:-1])
+        kinds = [kinds[1] & turned, kinds[1] & flat, saturated]
     return DropOrder(np.select(kinds, [0, 1, 2], 3), np.nan_to_num(mean), correlation)
 
 
@@ -100,14 +107,14 @@ def _quality(unit: Grid, clusters: Array, whole: Array, kept: Array) -> tuple[fl
     return reliability, kendall(mean[ranked].round(6), whole[ranked].round(6))
 
 
-def _cost(block: Block, held_out: Array, n: int | None, n_random: int, rng: np.random.Generator) -> Array:
-    """Both of `_quality`'s figures for all the items, the pruned ones and as many random ones, (3, 2)."""
-    out = held_out[block.rows]
+def _cost(whole: Batch, held_out: Array, n: int | None, n_random: int, rng: np.random.Generator) -> Array:
+    """Both of `_quality`'s figures for a `whole` benchmark, its pruned items and as many random ones, (3, 2)."""
+    out = held_out[whole.block.rows]
     if out.sum() < MIN_PAIRS or (~out).sum() < MIN_PAIRS:
         return np.full((3, 2), np.nan)
-    unit, everything = _sample(block, out), np.arange(len(block.items))
-    kept = np.delete(everything, drop_order(block, ~out).first(n)[: len(everything) - 1])
-    quality = partial(_quality, unit, block.clusters, known_mean(unit, 0))
+    unit, everything = _sample(whole, out), np.arange(len(whole.items))
+    kept = np.delete(everything, drop_order(whole, ~out).first(n)[: len(everything) - 1])
+    quality = partial(_quality, unit, whole.clusters, known_mean(unit, 0))
     if len(kept) == len(everything):
         return np.array([quality(everything)] * 3)
     random = [quality(np.sort(rng.permutation(everything)[: len(kept)])) for _ in range(n_random)]
@@ -120,21 +127,21 @@ def prune(solution: Solution, overall: Array, items: pd.DataFrame, fraction: flo
         raise InputError(
             f"{option('fraction', fraction)} is not between 0 and 1. To drop a tenth of the items, give 0.1."
         )
-    blocks, tables = solution.sound.itemised.blocks, list[pd.DataFrame]()
+    blocks = solution.sound.itemised.blocks
     if not blocks:
         solution.sound.require_items("Pruning")
     counts = [None if fraction is None else min(round(fraction * len(b.items)), len(b.items) - 1) for b in blocks]
-    figures = [items[f"drop.{name}"].to_numpy() for name in DropOrder.__dataclass_fields__]
-    orders = (DropOrder(*(values[span] for values in figures)) for span in solution.responses.spans[: len(blocks)])
-    for block, n, order in zip(blocks, counts, orders, strict=True):
-        if len(at := order.first(n)[: len(block.items) - 1]) or not tables:
-            names = {
-                "benchmark": block.name,
-                "item": block.items[at].astype(str),
-                "kind": np.array(REASONS)[order.reason[at]],
-            }
-            shown = {"mean": block.scale.from_unit(order.mean[at]), "correlation": order.correlation[at]}
-            tables.append(pd.DataFrame(names | shown))
+    whole = DropOrder(*(items[f"drop.{name}"].to_numpy() for name in DropOrder.__dataclass_fields__))
+    dropped, means = [], []
+    for block, n, span in zip(blocks, counts, solution.responses.spans, strict=False):
+        order = DropOrder(*(values[span] for values in vars(whole).values()))
+        dropped.append(span.start + order.first(n)[: len(block.items) - 1])
+        means.append(block.scale.from_unit(whole.mean[dropped[-1]]))
+    at = np.concatenate(dropped)
+    table = items[["benchmark", "item"]].iloc[at].reset_index(drop=True)
+    table = table.assign(
+        kind=np.array(REASONS)[whole.reason[at]], mean=np.concatenate(means), correlation=whole.correlation[at]
+    )
     units, rng = resampling_units(solution.families), np.random.default_rng(solution.provenance.seed)
     fold_of = (rng.permutation(units.max() + 1) % FOLDS)[units]
     splits = {
@@ -144,7 +151,11 @@ def prune(solution: Solution, overall: Array, items: pd.DataFrame, fraction: flo
     costs, tried = [], evenly_spaced(len(blocks), MAX_BENCHMARKS)
     for models, folds in splits.items() if len(overall) >= MIN_MODELS else ():
         n_random = math.ceil(RANDOM_DRAWS / len(folds) / len(tried))
-        tasks = [(blocks[n], held, counts[n], n_random, rng.spawn(1)[0]) for held in folds for n in tried]
+        tasks = [
+            (Batch.of_block(solution.sound, n), held, counts[n], n_random, rng.spawn(1)[0])
+            for held in folds
+            for n in tried
+        ]
         cells = solution.responses.n_scores / len(blocks) / FOLDS
         found = known_mean(np.array(list(in_threads(lambda task: _cost(*task), tasks, cells))), 0)
         if not np.isnan(found).any():
@@ -153,6 +164,4 @@ def prune(solution: Solution, overall: Array, items: pd.DataFrame, fraction: flo
                 {"models": models}
                 | {k: v for k, v in zip(keys, found.ravel().tolist(), strict=True) if k != "full_tau"}
             )
-    return Pruning(
-        pd.concat(tables, ignore_index=True), solution.responses.itemised.n_items, costs, len(tried) < len(blocks)
-    )
+    return Pruning(table, solution.responses.itemised.n_items, costs, len(tried) < len(blocks))

@@ -1,17 +1,21 @@
 """Item parameters, flags and the review queue."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from benchmirt.analysis.benchmarks.facets import Facets
+from benchmirt.analysis.benchmarks.facets import Facets, facet_parts
 from benchmirt.analysis.checks.misfit import Misfit
 from benchmirt.analysis.items.faults import FLAT_SLOPE, WIDE_SLOPE_SD, Chances, fault_chances
 from benchmirt.analysis.items.keys import propose_keys
-from benchmirt.analysis.items.lines import Line
-from benchmirt.analysis.items.pruning import drop_order
-from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, logit, prefixed, quantiles, ratio, zero_gaps
+from benchmirt.analysis.items.lines import Lines
+from benchmirt.analysis.items.pruning import DropOrder, drop_order, rest_scores
+from benchmirt.common.arrays import Z95, Array, evenly_spaced, known_mean, logit, prefixed, ratio, zero_gaps
 from benchmirt.common.flags import Flagged
 from benchmirt.common.grids import Grid
+from benchmirt.data.batches import Batch, batched, per_item
+from benchmirt.data.parts import divide
 from benchmirt.posterior.curves import Curve
 from benchmirt.posterior.levels import flat, with_ones
 from benchmirt.posterior.solution import Solution
@@ -36,21 +40,22 @@ REVERSAL_WEIGHT = 0.25  # When all models are strong, their failure is a better 
 Columns = dict[str, Array]
 
 
-def _missed_by_the_best(expected: Array) -> Array:
-    best = np.argsort(-expected.mean(0))[: max(int(TOP_SHARE * expected.shape[1]), 1)]
-    return np.asarray(1 - expected[:, best].mean(1))
+def _missed_by_the_best(batch: Batch, expected: Array) -> Array:
+    best = np.argsort(-batch.sums(expected))[:, : max(int(TOP_SHARE * expected.shape[1]), 1)]
+    return np.asarray(1 - np.take_along_axis(expected, batch.each(best), 1).mean(1))
 
 
-def _oddly_hard(missed: Array) -> Array:
+def _oddly_hard(batch: Batch, missed: Array) -> Array:
     """Harder for the best models than the spread of the benchmark's other items allows."""
     hardness = logit(missed.clip(1e-6, 1 - 1e-6))
-    easy, usual = quantiles(hardness, [0.16, 0.5])  # One standard deviation, on the side that no wrong key reaches.
+    # One standard deviation, on the side that no wrong key reaches.
+    easy, usual = batch.each(batch.quantiles(hardness, [0.16, 0.5])).T
     return np.asarray(hardness > usual + ODD_HARDNESS * (usual - easy))
 
 
-def _suspicion(missed: Array, reversed_chance: Array) -> Array:
+def _suspicion(batch: Batch, missed: Array, reversed_chance: Array) -> Array:
     """High where the best models are expected to fail, unless they fail most of the benchmark."""
-    failure = missed * np.clip(2 * (1 - missed.mean()), 0, 1) ** 2
+    failure = missed * batch.each(np.clip(2 * (1 - batch.means(missed)), 0, 1) ** 2)
     return np.asarray((1 - REVERSAL_WEIGHT) * failure + REVERSAL_WEIGHT * reversed_chance)
 
 
@@ -64,39 +69,35 @@ def _locations(curve: Curve, slope: Array, intercept: Array) -> Array:
     return ratio((low + high)[:, 0] / 2 - intercept, np.where(np.abs(slope) < MIN_SLOPE, 0, slope))
 
 
-def _across(slopes: Array, cov: Array, correlation: Array) -> tuple[Array, Array]:
+def _across(batch: Batch, slopes: Array, cov: Array, correlation: Array) -> tuple[Array, Array]:
     """The slopes' size across the benchmark's direction, if it is sure; and whether it is useful and the larger."""
     from scipy.special import chdtri
 
-    mean = slopes.mean(0)
-    length = np.sqrt(mean @ correlation @ mean)
-    toward = correlation @ mean / length if length > 1e-9 else correlation[0]
-    along = slopes @ toward
-    across = slopes - along[:, None] * np.linalg.solve(correlation, toward)
+    mean = batch.means(slopes)
+    length = np.sqrt(np.vecdot(mean @ correlation, mean))[:, None]
+    direction = batch.each(np.where(length > 1e-9, ratio(mean, length), np.eye(len(correlation))[0]))
+    toward = direction @ correlation
+    along = np.vecdot(slopes, toward)
+    across = slopes - along[:, None] * direction
     size = np.sqrt(((across @ correlation) * across).sum(1).clip(min=0))
     unit = across @ correlation / np.maximum(size, 1e-9)[:, None]
     variance = np.einsum("ja,jab,jb->j", unit, cov, unit).clip(min=0)
-    sure = size**2 > chdtri(max(len(toward) - 1, 1), OFF_TOPIC_CHANCE) * variance
+    sure = size**2 > chdtri(max(len(correlation) - 1, 1), OFF_TOPIC_CHANCE) * variance
     excess = unit - OFF_TOPIC_RATIO * np.sign(along)[:, None] * toward
     error = np.sqrt(np.einsum("ja,jab,jb->j", excess, cov, excess).clip(min=0))
     larger = size - OFF_TOPIC_RATIO * np.abs(along) > Z95 * error
     return size * sure, sure & larger & (size - Z95 * np.sqrt(variance) > FLAT_SLOPE)
 
 
-def _unshrunk(solution: Solution, n: int, within: Array, columns: Array) -> tuple[Array, Array]:
+def _unshrunk(solution: Solution, batch: Batch, columns: Array, curve: Curve) -> tuple[Array, Array]:
     """The items' slopes on the abilities and their covariances, after one Newton step on their own residuals.
 
     Without style the fit has no way for an item to follow another ability, and with it a lone one is shrunk away.
     """
-    posterior, block = solution.posterior, solution.sound.blocks[n]
-    items, rows = posterior.spans[n].start + within, block.rows[columns]
-    if posterior.n_dims == 1 or block.is_sparse or block.is_total:
-        return posterior.slope[items], posterior.slope_cov(n, items)
-    unit, curve, logits = (
-        block.unit(within, columns),
-        posterior.curves[n].take(within),
-        posterior.logits(n, items, rows),
-    )
+    posterior, items, rows = solution.posterior, batch.items, batch.block.rows[columns]
+    if posterior.n_dims == 1 or batch.block.is_sparse or batch.block.is_total:
+        return posterior.slope[items], posterior.slope_cov(batch.each(batch.benchmarks), items)
+    unit, logits = batch.grid(columns), posterior.logits_of(batch, rows)
     design, information = with_ones(posterior.ability[rows]), curve.information(logits[0]) * ~np.isnan(unit)
     gradient = zero_gaps(unit - curve.expected(*logits)) * information / np.maximum(curve.rise(logits[0]), 1e-7)
     squares = (information @ flat(design[:, :, None] * design[:, None])).reshape(len(items), design.shape[1], -1)
@@ -104,11 +105,10 @@ def _unshrunk(solution: Solution, n: int, within: Array, columns: Array) -> tupl
     return posterior.slope[items] + np.einsum("jab,jb->ja", cov, gradient @ design)[:, :-1], cov[:, :-1, :-1]
 
 
-def _trends(unit: Grid) -> Array:
+def _trends(batch: Batch, unit: Grid) -> Array:
     """Each item's covariance with the models' plain scores on the other items, from 0-1 scores (items, models)."""
     centred, known = zero_gaps(unit - known_mean(unit, 1)[:, None]).astype(np.float32), ~np.isnan(unit)
-    rest = (centred.sum(0) - centred) / np.maximum(known.sum(0) - 1, 1).astype(np.float32)
-    return np.asarray((centred * rest).sum(1))
+    return np.asarray((centred * rest_scores(batch, centred, known)).sum(1))
 
 
 def _flags(
@@ -131,35 +131,35 @@ def _flags(
     return dict(zip(FLAGS, [*accused, *described, too_few], strict=True))
 
 
-def _group_columns(solution: Solution, n: int, within: Array) -> Columns:
-    """Figures and flags for the items of a benchmark, or of one of its facets."""
-    posterior, block, correlation = solution.sound_posterior, solution.sound.blocks[n], solution.correlation
-    items, curve, scores = (
-        solution.sound.spans[n].start + within,
-        posterior.curves[n].take(within),
-        block.scores[within],
-    )
-    slopes, intercept = posterior.slope[items], posterior.intercept[items]
-    independent, line = float(solution.families.item_weight[block.rows].mean()), Line.of(solution, n, items)
+def _figures(solution: Solution, batch: Batch) -> Columns:
+    """With the flags, for the items of some benchmarks or facets."""
+    posterior, block, correlation = solution.sound_posterior, batch.block, solution.correlation
+    curve, lines = posterior.curve_of(batch), Lines.of(solution, batch)
+    slopes, intercept = posterior.slope[batch.items], posterior.intercept[batch.items]
+    independent = float(solution.families.item_weight[block.rows].mean())
     witnesses = evenly_spaced(len(block.rows), block.sample_size(MAX_WITNESSES))
-    unit, places = block.scale.to_unit(scores[:, witnesses]), line.places[block.rows[witnesses]]
-    chances = fault_chances(unit, places, curve, line.intercept, line.slope, line.variance, independent)
+    chances = fault_chances(batch, witnesses, curve, lines, independent)
     rows = np.flatnonzero(solution.has_sound_run)
-    by_level = rows[np.argsort(posterior.levels.level[rows, n], kind="stable")]
-    logits, variance = posterior.logits(
-        n, items, by_level[evenly_spaced(len(by_level), MAX_MODELS) + len(by_level) // (2 * MAX_MODELS)]
+    by_level = rows[np.argsort(posterior.levels.level[rows, batch.benchmarks[:, None]], kind="stable")]
+    sample = by_level[:, evenly_spaced(len(rows), MAX_MODELS) + len(rows) // (2 * MAX_MODELS)]
+    logits, variance = posterior.logits_of(batch, sample)
+    expected, answers, mean = (
+        curve.expected(logits, variance),
+        (~np.isnan(batch.scores)).sum(1),
+        known_mean(batch.scores, 1),
     )
-    expected, answers, mean = curve.expected(logits, variance), (~np.isnan(scores)).sum(1), known_mean(scores, 1)
-    own_slopes, cov = _unshrunk(solution, n, within, witnesses)
-    missed, whole = _missed_by_the_best(expected), block.scale.to_unit(scores)
+    own_slopes, cov = _unshrunk(solution, batch, witnesses, curve)
+    missed, whole = _missed_by_the_best(batch, expected), batch.grid()
     flags = _flags(
         chances,
-        *_across(own_slopes, cov / independent, correlation),
+        *_across(batch, own_slopes, cov / independent, correlation),
         block.scale.to_unit(mean),
-        np.where(block.varies[within], _trends(unit), np.nan),
+        np.where(batch.joined(lambda own: own.varies), _trends(batch, batch.grid(witnesses)), np.nan),
         answers,
         independent,
     )
+    aced = ((n_best := (whole == 1).sum(1)) == len(block.rows)) & (len(block.rows) > 1)
+    flags |= {"saturated": flags["saturated"] | aced, "too_few_models": flags["too_few_models"] & ~aced}
     return flags | dict(
         n=answers,
         mean=mean,
@@ -167,14 +167,14 @@ def _group_columns(solution: Solution, n: int, within: Array) -> Columns:
         discrimination=np.sqrt(((slopes @ correlation) * slopes).sum(1).clip(min=0)),
         intercept=intercept,
         **{f"slope_{name}": column for name, column in zip(solution.dimensions, slopes.T, strict=True)},
-        location=_locations(curve, line.slope, line.intercept),
+        location=_locations(curve, lines.slope, lines.intercept),
         own_slope=chances.own_slope,
-        information=line.slope**2 * curve.information(logits).mean(1),
+        information=lines.slope**2 * curve.information(logits).mean(1),
         uninformative=flags["flat"] | flags["saturated"] | flags["unsolved"],
-        suspicion=_suspicion(missed, chances.reversed),
-        doubtful=_oddly_hard(missed),
+        suspicion=_suspicion(batch, missed, chances.reversed),
+        doubtful=_oddly_hard(batch, missed),
         reversed_chance=chances.reversed,
-        n_best=(whole == 1).sum(1),
+        n_best=n_best,
         n_worst=(whole == 0).sum(1),
     )
 
@@ -183,35 +183,26 @@ def _joined(groups: list[Columns]) -> Columns:
     return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
 
 
-def _block_columns(solution: Solution, n: int, facets: Facets | None, misfit: Misfit) -> Columns:
-    block = solution.sound.blocks[n]
-    codes = facets.codes if facets else np.zeros(len(block.items), int)
-    groups = [_group_columns(solution, n, np.flatnonzero(codes == code)) for code in range(codes.max() + 1)]
-    places = np.argsort(np.argsort(codes, kind="stable"))
-    found = {name: values[places] for name, values in _joined(groups).items()}
-    found |= {"infit": misfit.infit, "outfit": misfit.outfit}
-    found["facet"] = np.array([f"f{code + 1}" if facets else "" for code in range(len(groups))], object)[codes]
-    aced = (found["n_best"] == len(block.rows)) & (len(block.rows) > 1)
-    found |= {"saturated": found["saturated"] | aced, "too_few_models": found["too_few_models"] & ~aced}
-    found["uninformative"] |= aced
-    order = drop_order(block, flags=found)
-    found |= prefixed("drop", vars(order)) | {"droppable": order.is_free}
-    found["keyed"] = np.full(len(codes), "key" in block.item_info)
-    found |= propose_keys(block)
-    failed_by_the_best = found["doubtful"] & (found["suspicion"] >= DOUBTFUL) & (found["n"] >= MIN_MODELS)
-    found["doubtful"] = (found["proposed_key"] != "") | (failed_by_the_best & ~found["reversed"] & ~found["unsolved"])
-    if block.is_total:  # Its row only keeps its place.
-        found |= {name: np.zeros_like(found[name]) for name in (*FLAGS, "doubtful", "uninformative", "suspicion")}
-    return found
-
-
 def item_table(solution: Solution, facets: list[Facets | None], misfits: list[Misfit]) -> Flagged:
     """A row per item, in the order of the fit's items."""
-    blocks = solution.sound.blocks
-    found = _joined(solution.responses.per_block(lambda n: _block_columns(solution, n, facets[n], misfits[n])))
+    responses, blocks = solution.sound, solution.sound.blocks
+    parts, sizes = facet_parts(responses, facets), [len(block.items) for block in blocks]
+    found = per_item(partial(_figures, solution), solution.posterior.batches(responses, parts))
+    found |= _joined([{"infit": misfit.infit, "outfit": misfit.outfit} for misfit in misfits])
+    found["facet"] = np.empty(responses.n_items, object)
+    for part in parts:
+        found["facet"][part.items] = part.value
+    order = per_item(lambda batch: vars(drop_order(batch, flags=found)), batched(responses, divide(responses)))
+    found |= prefixed("drop", order) | {"droppable": DropOrder(**order).is_free}
+    found["keyed"] = np.repeat(["key" in block.item_info for block in blocks], sizes)
+    found |= _joined(list(map(propose_keys, blocks)))
+    failed_by_the_best = found["doubtful"] & (found["suspicion"] >= DOUBTFUL) & (found["n"] >= MIN_MODELS)
+    found["doubtful"] = (found["proposed_key"] != "") | (failed_by_the_best & ~found["reversed"] & ~found["unsolved"])
+    for name in (*FLAGS, "doubtful", "uninformative", "suspicion"):
+        found[name][responses.itemised.n_items :] = 0  # A total's row only keeps its place.
     flags = pd.DataFrame({name: found.pop(name) for name in (*FLAGS, "doubtful")})
     names = {
-        "benchmark": pd.Index([block.name for block in blocks]).repeat([len(block.items) for block in blocks]),
+        "benchmark": pd.Index([block.name for block in blocks]).repeat(sizes),
         "item": blocks[0].items.append([block.items for block in blocks[1:]]).astype(str),
     }
     return Flagged(pd.DataFrame(names | found), flags)

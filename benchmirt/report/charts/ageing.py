@@ -6,7 +6,7 @@ import pandas as pd
 from benchmirt.analysis.ageing.findings import clearest
 from benchmirt.analysis.ageing.leaks import scores_by_date
 from benchmirt.analysis.ageing.periods import item_dates
-from benchmirt.analysis.benchmarks.precision import GRID, information_curve
+from benchmirt.analysis.benchmarks.precision import GRID
 from benchmirt.common.arrays import known_mean
 from benchmirt.common.errors import InputError
 from benchmirt.common.flags import Flagged
@@ -64,7 +64,7 @@ def _progress(table: pd.DataFrame, title: str, higher_is_better: bool = True, li
 
 def progress_charts(tables: Tables) -> dict[str, tuple[str, Chart]]:
     """By name, a title and the best score or level over time; for the benchmarks that most models ran."""
-    solution, responses, found = tables.solution, tables.solution.sound, {}
+    responses, found = tables.solution.sound, {}
     try:
         dates = dates_in(responses.model_info, responses.models.tolist(), "The models")
     except InputError:  # Reading has warned of the column.
@@ -77,8 +77,8 @@ def progress_charts(tables: Tables) -> dict[str, tuple[str, Chart]]:
             scores = table.assign(value=known_mean(block.scores, 0))[whole]
             drawn = _progress(scores, "Score", not block.scale.lower_is_better)
             found[f"progress_{block.name}"] = f"The best score on {block.name}", drawn
-            if not block.is_total:
-                levels = table.assign(value=information_curve(solution, profile.part)[1])[whole]
+            if profile.information:
+                levels = table.assign(value=profile.information[1])[whole]
                 drawn = _progress(
                     levels, "Level (sd)", limit=np.nan if (top := profile.informative[1]) == GRID[-1] else top
                 )

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmirt.analysis.items.lines import Line
+from benchmirt.analysis.benchmarks.facets import facet_parts
+from benchmirt.analysis.items.lines import Lines
 from benchmirt.common import grids
 from benchmirt.common.arrays import Array, evenly_spaced
+from benchmirt.data.batches import batched, per_part
 from benchmirt.data.blocks import ID_COLUMNS
 from benchmirt.report.page.packing import packed, packed_table
 from benchmirt.report.tables import Tables
@@ -44,6 +46,19 @@ def _texts(texts: pd.DataFrame, whole: Array, room: int) -> tuple[str, int | Non
     return found, most
 
 
+def _places(tables: Tables) -> list[list[Array]]:
+    """Per block, the models' places on the line of each of its facets, or of the whole."""
+    solution = tables.solution
+    parts, found = (
+        facet_parts(solution.responses, tables.analysis.facets),
+        [list[Array]() for _ in solution.responses.blocks],
+    )
+    places = per_part(lambda batch: list(Lines.of(solution, batch).places), batched(solution.responses, parts))
+    for part, own in zip(parts, places, strict=True):
+        found[part.block].append(own)
+    return found
+
+
 def item_data(tables: Tables) -> dict[str, Any]:
     """`cells` has each listed item's scores in turn, for its benchmark's `models`, and `chosen` their answers.
 
@@ -55,6 +70,7 @@ def item_data(tables: Tables) -> dict[str, Any]:
     cost = np.mean([1 if block.scale.likelihood == "bernoulli" else 5 for block in responses.blocks] or [1])
     most_models = max(int(SCORE_BUDGET / cost / max(len(listed), 1)), 10)
     blocks, cells, skips, chosen, clusters = [], [], [], [], [np.zeros(0, int)]
+    places = _places(tables)
     for n, (block, span) in enumerate(zip(responses.blocks, responses.spans, strict=True)):
         within = listed[(listed >= span.start) & (listed < span.stop)] - span.start
         most = block.sample_size(most_models / SPARSE_COST) if block.is_sparse else most_models
@@ -67,8 +83,6 @@ def item_data(tables: Tables) -> dict[str, Any]:
         if block.answers and choices:
             chosen.append((block.answers.codes[np.ix_(within, columns)] + 1).astype("<u2").tobytes())
         clusters.append(block.clusters[within])
-        facets, every = analysis.facets[n], np.arange(span.start, span.stop)
-        groups = [every[facets.codes == code] for code in range(facets.codes.max() + 1)] if facets else [every]
         blocks.append(
             {
                 "listed": len(within),
@@ -79,7 +93,7 @@ def item_data(tables: Tables) -> dict[str, Any]:
                 "models": block.rows[columns].tolist(),
                 "sampled": len(columns) < len(block.rows),
                 "suspect": np.flatnonzero(solution.set_aside[:, n]).tolist(),
-                "places": [Line.of(solution, n, own).places[block.rows[columns]].round(2).tolist() for own in groups],
+                "places": [own[block.rows[columns]].round(2).tolist() for own in places[n]],
                 "step": block.step,
             }
         )
