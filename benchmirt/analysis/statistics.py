@@ -41,8 +41,14 @@ def kendall(one: Array, other: Array) -> float:
 
 
 def fisher_z(correlation: Array) -> Array:
-    inside = correlation.clip(-0.9999, 0.9999)
-    return np.asarray(np.log((1 + inside) / (1 - inside)) / 2)  # NumPy's arctanh takes five times as long.
+    """In place on one copy. NumPy's arctanh takes five times as long."""
+    z = np.asarray(correlation.clip(-0.9999, 0.9999))
+    below = 1 - z
+    z += 1
+    z /= below
+    np.log(z, out=z)
+    z *= 0.5
+    return z
 
 
 def fisher_interval(estimate: Array, spread: Array, n_models: Array | float) -> tuple[Array, Array]:
@@ -121,6 +127,8 @@ def additive_residuals(unit: Grid) -> Grid:
 
 def cluster_sums(values: Grid, clusters: Array) -> Grid:
     """Sums of the rows that share a code."""
+    if (clusters[1:] > clusters[:-1]).all():
+        return values
     order = np.argsort(clusters, kind="stable")
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
     if len(starts) == len(clusters):

@@ -61,6 +61,16 @@ def rows_vary(values: Array) -> Array:
     return np.asarray(np.fmax.reduce(values, 1, initial=-np.inf) > np.fmin.reduce(values, 1, initial=np.inf))
 
 
+def inverses(matrices: Array) -> Array:
+    """Of a stack. The smallest are written out, since LAPACK takes ten times as long over each."""
+    if matrices.shape[-1] > 2:
+        return np.linalg.inv(matrices)
+    if matrices.shape[-1] == 1:
+        return 1 / matrices
+    a, b, c, d = matrices.reshape(-1, 4).T
+    return np.asarray(np.array([d, -b, -c, a]) / (a * d - b * c)).T.reshape(matrices.shape)
+
+
 def matrix_power(symmetric: Array, power: float) -> Array:
     """A power of a positive semi-definite matrix, or of a stack of them; null directions get a tiny eigenvalue."""
     values, vectors = np.linalg.eigh(symmetric)
@@ -76,6 +86,22 @@ def covariance(rows: Array, weights: Array | None = None) -> Array:
 def capped(step: Array, most: float, axis: int | tuple[()] = ()) -> Array:
     """A Newton step, shortened along `axis` until no entry passes `most`. Its quadratic holds only so far."""
     return np.asarray(step / np.maximum(np.abs(step).max(axis, keepdims=True) / most, 1))
+
+
+def stable_order(keys: Array) -> Array:
+    """`argsort` of whole numbers from 0. Sorting them with their positions as the last bits takes a fifth as long."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.asarray(np.sort(keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))) & (2**bits - 1))
+
+
+def distinct_and_codes(keys: Array) -> tuple[Array, Array]:
+    """As `np.unique` with its inverse, for what `stable_order` takes."""
+    ordered, codes = keys[order := stable_order(keys)], np.empty(len(keys), int)
+    is_first = np.diff(ordered, prepend=-1) > 0
+    codes[order] = is_first.cumsum() - 1
+    return ordered[is_first], codes
 
 
 def evenly_spaced(n: int, most: int) -> Array:

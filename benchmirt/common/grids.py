@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from benchmirt.common.arrays import Array
+from benchmirt.common.arrays import Array, distinct_and_codes, stable_order, zero_gaps
 from benchmirt.common.memory import check_memory
 
 Grid: TypeAlias = Any  # (items, models): an array with NaN for a gap, or a `SparseGrid`.
@@ -58,7 +58,7 @@ class SparseGrid(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> "SparseGrid":
-        order = np.argsort(self.column, kind="stable")
+        order = stable_order(self.column)
         return SparseGrid(self.shape[::-1], self.column[order], self.item[order], self.values[order])
 
     def __len__(self) -> int:
@@ -77,6 +77,10 @@ class SparseGrid(NDArrayOperatorsMixin):
         """The values in these cells of a grid with the same cells, or of whatever broadcasts to the shape."""
         if isinstance(other, SparseGrid):
             return other.values
+        if np.shape(other) == (self.shape[0], 1):
+            return other[:, 0][self.item]
+        if np.shape(other) in (self.shape[1:], (1, self.shape[1])):
+            return other.ravel()[self.column]
         return np.broadcast_to(other, self.shape)[self.item, self.column] if np.ndim(other) else other
 
     def _reduce(self, ufunc: np.ufunc, axis: int, initial: float) -> Array:
@@ -89,7 +93,7 @@ class SparseGrid(NDArrayOperatorsMixin):
         return sums.astype(dtype or (int if self.dtype == bool else self.dtype))
 
     def any(self, axis: int | None = None) -> Any:
-        return self.values.any() if axis is None else self._reduce(np.logical_or, axis, False)
+        return self.values.any() if axis is None else self.sum(axis) > 0
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "reduce":
@@ -117,7 +121,7 @@ class SparseGrid(NDArrayOperatorsMixin):
         if cells[0] is self.item and cells[1] is self.column:
             return self
         kept = np.flatnonzero((cells[0] >= 0) & (cells[1] >= 0))
-        kept = kept if in_order else kept[np.argsort((cells[0] * shape[1] + cells[1])[kept])]
+        kept = kept if in_order else kept[stable_order((cells[0] * shape[1] + cells[1])[kept])]
         return SparseGrid((shape[0], shape[1]), cells[0][kept], cells[1][kept], self.values[kept])
 
     def __getitem__(self, key: Any) -> Any:
@@ -132,7 +136,7 @@ class SparseGrid(NDArrayOperatorsMixin):
     def pooled(self, codes: Array) -> "SparseGrid":
         """With one row of sums for the items that share a code."""
         distinct, rows = np.unique(codes, return_inverse=True)
-        places, cell = np.unique(rows[self.item] * self.shape[1] + self.column, return_inverse=True)
+        places, cell = distinct_and_codes(rows[self.item] * self.shape[1] + self.column)
         return SparseGrid.at((len(distinct), self.shape[1]), places, np.bincount(cell, self.values, len(places)))
 
     def matrix(self) -> Any:
@@ -140,7 +144,7 @@ class SparseGrid(NDArrayOperatorsMixin):
         from scipy.sparse import csr_array
 
         ends = np.searchsorted(self.item, np.arange(self.shape[0] + 1))
-        return csr_array((np.nan_to_num(self.values), self.column, ends), self.shape)
+        return csr_array((zero_gaps(self.values), self.column, ends), self.shape)
 
 
 def for_products(grid: Grid) -> Any:

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from benchmirt.common.arrays import Array
-from benchmirt.common.graphs import components
 from benchmirt.data.responses import Responses
 
 FIRM_LINK = 10  # With fewer joining models or items, the offset between two groups errs by a third of an sd or more.
@@ -42,8 +41,12 @@ def connected_groups(responses: Responses) -> Array:
     """A code per model, shared by those that common items link; 0 for the largest group."""
     if _surely_joined(responses, 0):
         return np.zeros(len(responses.models), int)
-    ran = _distinct_items(responses)[0].tocoo()
-    codes = components(len(responses.models), np.column_stack([ran.col[:-1], ran.col[1:]])[np.diff(ran.row) == 0])
+    from scipy.sparse.csgraph import connected_components
+
+    # One graph has the models and then the kinds of item, each of which points to the models that ran it.
+    ran, n_models = _distinct_items(responses)[0], len(responses.models)
+    graph = type(ran)((ran.data, ran.indices, np.pad(ran.indptr, (n_models, 0))), (sum(ran.shape),) * 2)
+    codes = connected_components(graph, directed=False)[1][:n_models]
     return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes])
 
 
@@ -51,7 +54,7 @@ def _distinct_items(responses: Responses) -> tuple[Ran, Array]:
     """Who ran what, with one row for all of a dense block's items that the same models ran; and each item's kind."""
     from scipy.sparse import csr_array
 
-    cells, kinds, n_kinds = [], [], 0
+    columns, counts, kinds, n_kinds = [], [], [], 0
     for block in responses.blocks:
         known, kind = np.ones((min(len(block.items), 1), len(block.rows)), bool), np.zeros(len(block.items), int)
         if block.is_sparse:
@@ -60,24 +63,22 @@ def _distinct_items(responses: Responses) -> tuple[Ran, Array]:
             packed = np.ascontiguousarray(np.packbits(block.known(), axis=1))
             _, first, kind = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
             known = block.known()[first]
-        row, column = np.nonzero(known)
-        cells.append(np.array([n_kinds + row, block.rows[column]], np.int32))
+        columns.append(block.rows.astype(np.int32)[np.nonzero(known)[1]])
+        counts.append(known.sum(1))
         kinds.append(n_kinds + kind)
         n_kinds += len(known)
-    row, column = np.hstack(cells)
-    ran = csr_array((np.ones(len(row), np.float32), (row, column)), (n_kinds, len(responses.models)))
-    return ran, np.concatenate(kinds)
+    column, ends = np.concatenate(columns), np.concatenate([[0], *counts]).cumsum(dtype=np.int32)
+    return csr_array((np.ones(len(column)), column, ends), (n_kinds, len(responses.models))), np.concatenate(kinds)
 
 
 def _fiedler_places(ran: Ran, sizes: Array) -> tuple[Array, Array]:
     """Places of the kinds of item and of the models on a line, on which those that met lie close together."""
-    cells = ran.astype(float)
-    per_kind, per_model = cells.sum(axis=1), sizes @ cells
+    per_kind, per_model, by_model = ran.sum(axis=1), sizes @ ran, ran.T
     models = np.random.default_rng(0).normal(size=ran.shape[1])
     for _ in range(POWER_ROUNDS):
         models -= np.average(models, weights=per_model)
-        kinds = cells @ (models / (np.abs(models).max() or 1)) / per_kind
-        models = (sizes * kinds) @ cells / per_model
+        kinds = ran @ (models / (np.abs(models).max() or 1)) / per_kind
+        models = by_model @ (sizes * kinds) / per_model
     return np.asarray(kinds), np.asarray(models)
 
 
@@ -106,15 +107,19 @@ def _weakest_cut(ran: Ran, sizes: Array) -> tuple[float, list[tuple[Array, Array
     return n_models, list(zip((kinds, ~kinds), models, strict=True))
 
 
+def _among(ran: Ran, kinds: Array, models: Array) -> Ran:
+    return ran if (len(kinds), len(models)) == ran.shape else ran[kinds][:, models]
+
+
 def _members(ran: Ran, sizes: Array, most_links: int) -> list[Array]:
     """Each group's models, from cutting the table again and again. A model that links two groups is in neither."""
     found, pending = list[Array](), [(np.arange(ran.shape[0]), np.arange(ran.shape[1]))]
     while pending:
         kinds, models = pending.pop()
-        met = ran[kinds][:, models]
+        met = _among(ran, kinds, models)
         kinds, models = kinds[met.sum(1) > 0], models[met.sum(0) > 0]
         if len(kinds) > 1 and len(found) + len(pending) < MAX_GROUPS:
-            n_links, sides = _weakest_cut(ran[kinds][:, models], sizes[kinds])
+            n_links, sides = _weakest_cut(_among(ran, kinds, models), sizes[kinds])
             if n_links <= most_links:
                 pending += [(kinds[own_kinds], models[own_models]) for own_kinds, own_models in sides]
                 continue

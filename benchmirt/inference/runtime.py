@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 
 from threadpoolctl import threadpool_limits
 
+from benchmirt.common.collector import keep_freed_memory
 from benchmirt.common.errors import InputError
 from benchmirt.common.options import option
 
@@ -26,6 +27,7 @@ def check_device(name: str) -> None:
 @contextmanager
 def isolated(seed: int = 0, device: str = "cpu", method: str = "natural") -> Iterator[None]:
     """One thread, since threads spin when cores are shared."""
+    keep_freed_memory()
     in_torch = method != "natural" or device.startswith("cuda")
     with _private_torch(seed, device) if in_torch else nullcontext(), threadpool_limits(1):
         yield

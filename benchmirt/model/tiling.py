@@ -1,6 +1,7 @@
 """Cutting the responses into tiles that fit a cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from benchmirt.common.arrays import Array, zero_gaps
 from benchmirt.common.grids import Grid, SparseGrid
 from benchmirt.data.responses import Responses
 from benchmirt.model.likelihoods.base import Likelihood
-from benchmirt.model.observations import MIN_CHUNK_ITEMS, SparseTile, Tile
+from benchmirt.model.observations import MIN_CHUNK_ITEMS, JoinedTile, SparseTile, Tile
 
 # A tile's few working arrays should stay in a CPU's cache; a GPU wants few, large operations.
 TILE_CELLS = {"cpu": 2**19, "cuda": 2**24}
 BATCH_CELLS, BATCH_ITEMS = 2**18, 2048
+JOINED_CELLS = 2**14  # On fewer, the calls cost as much as the arithmetic.
 
 
 def cut_tiles(responses: Responses, likelihoods: tuple[Likelihood, ...], device: str) -> Iterator[Tile]:
@@ -34,7 +36,22 @@ def in_batches(tiles: Sequence[Tile]) -> list[list[Tile]]:
             filled = 0
         batches[-1].append(chunk)
         filled += size
-    return batches
+    return [list(_joined(batch)) for batch in batches]
+
+
+def _joined(tiles: Sequence[Tile]) -> Iterator[Tile]:
+    def kind(place: int) -> Hashable:
+        """Equal for small tiles of benchmarks in a row, if no cell's terms depend on its benchmark."""
+        tile, likelihood = tiles[place], tiles[place].likelihood
+        plain = type(tile) is Tile and likelihood.encodes_gaps and not len(likelihood.auxiliary_centre())
+        if not plain or tile.n_cells > JOINED_CELLS:
+            return place
+        rows = None if isinstance(tile.rows, slice) else tile.rows.tobytes()
+        return tile.benchmark - place, rows, type(likelihood), likelihood.floor
+
+    for _, places in groupby(range(len(tiles)), kind):
+        alike = [tiles[place] for place in places]
+        yield JoinedTile.of(alike) if len(alike) > 1 else alike[0]
 
 
 def _tile(responses: Responses, n: int, within: slice, likelihood: Likelihood) -> Tile:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from benchmirt.common.arrays import Array, covariance, ratio
+from benchmirt.common.arrays import Array, covariance, inverses, ratio
 from benchmirt.data.blocks import EVERY, Positions
 
 FREEDOM = 6.0  # Of the Student-t own terms: one odd run moves an ability little, and ordinary ones count in full.
@@ -49,7 +49,7 @@ def flat(matrices: Array) -> Array:
 def turned(matrix: Array, matrices: Array) -> Array:
     """matrix @ each @ matrix.T, as one product."""
     both = (matrix[:, None, :, None] * matrix[None, :, None]).reshape(matrix.size, -1)
-    return np.asarray(flat(matrices) @ both.T).reshape(matrices.shape)
+    return np.asarray(np.dot(flat(matrices), both.T)).reshape(matrices.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +128,10 @@ class Levels:
     @property
     def unstyled(self) -> Array:
         """`observed`, less what the style is expected to add."""
-        return self.observed - np.einsum("mbs,ms->mb", self.coupling, self.style) if self.n_styles else self.observed
+        return self.observed - self._through_style(self.coupling) if self.n_styles else self.observed
+
+    def _through_style(self, slopes: Array) -> Array | float:
+        return np.einsum("mbs,ms->mb", slopes, self.style) if self.n_styles else 0.0
 
     @cached_property
     def residual(self) -> Array:
@@ -147,7 +150,7 @@ class Levels:
         if self.n_styles:
             through_latent = np.einsum("mbl,mbl->mb", self.design @ self.latent_cov, self.design)
         else:
-            through_latent = flat(self.latent_cov) @ self._loading_squares.T
+            through_latent = np.dot(flat(self.latent_cov), self._loading_squares.T)
         return np.asarray(through_latent + self._through_loading)
 
     @cached_property
@@ -191,7 +194,7 @@ class Levels:
         """What items see: the mean (M, B, 1 + S) of (base, style), and its covariance."""
         gain, n = self.base_gain, self.n_abilities
         with_latent, mean = gain @ self.latent_cov, np.empty((*self.observed.shape, 1 + self.n_styles))
-        mean[..., 0] = self.stretch * self.level + np.einsum("mbs,ms->mb", self.tilt, self.style) + self.shift
+        mean[..., 0] = self.stretch * self.level + self.shift + self._through_style(self.tilt)
         mean[..., 1:] = self.style[:, None]
         cov = np.empty((*mean.shape, mean.shape[2]))
         cov[..., 0, 0] = np.einsum("mbl,mbl->mb", with_latent, gain) + self.stretch**2 * self.rest
@@ -237,6 +240,8 @@ class Levels:
         own = precision[..., 0, 0]
         safe = np.where(own > 0, own, 1)
         coupling = precision[..., 0, 1:] / safe[..., None]
+        if not self.n_styles:
+            return self.seeing(at[..., 0] + gradient[..., 0] / safe, own, coupling).placed(shares)
         observed = at[..., 0] + (coupling * at[..., 1:]).sum(2) + gradient[..., 0] / safe
         style_precision = np.tensordot(shares, precision[..., 1:, 1:], (0, 1))
         style_precision -= (coupling * (shares * own)[..., None]).swapaxes(1, 2) @ coupling
@@ -257,14 +262,17 @@ class Levels:
             weighted = (self.design * weight[..., None]).swapaxes(1, 2)
             precision, pull = weighted @ self.design, np.einsum("mlb,mb->ml", weighted, target)
         else:  # Every model then has the same design, and two plain products do.
-            precision, pull = (weight @ self._loading_squares).reshape(-1, n, n), weight * target @ self.loading[:, :-1]
-        unsure = (weight @ flat(self.loading_cov)).reshape(-1, n + 1, n + 1)
+            precision, pull = (
+                np.dot(weight, self._loading_squares).reshape(-1, n, n),
+                np.dot(weight * target, self.loading[:, :-1]),
+            )
+        unsure = np.dot(weight, flat(self.loading_cov)).reshape(-1, n + 1, n + 1)
         precision += np.linalg.inv(self.spread)
         precision[:, :n, :n] += unsure[:, :n, :n]
         precision[:, n:, n:] += style_precision
         pull[:, :n] -= unsure[:, :n, n]
         pull[:, n:] += style_pull
-        cov = np.linalg.inv(precision) if len(self.spread) > 1 else 1 / precision
+        cov = inverses(precision)
         return replace(self, latent=np.einsum("mkl,ml->mk", cov, pull), latent_cov=cov)
 
     def in_the_tails(self) -> "Levels":

@@ -66,9 +66,9 @@ def exclude(pieces: list[Piece], settings: Settings, notes: list[str]) -> list[P
             excluded.add(piece.benchmark)
             continue
         names = piece.models.tolist()
-        unwanted = np.array(
-            [bool(settings.exclude_model) and matches(name, settings.exclude_model) for name in names], bool
-        )
+        unwanted = np.zeros(len(names), bool)
+        if settings.exclude_model:
+            unwanted[:] = [matches(name, settings.exclude_model) for name in names]
         excluded.update(compress(names, unwanted))
         for n, name in enumerate(names if settings.exclude_run else ()):
             if any(matches(run, settings.exclude_run) for run in _run_names(piece.benchmark, piece.judge, name)):

@@ -11,6 +11,7 @@ from benchmirt.common.arrays import Array
 from benchmirt.common.outputs import Output, replacing
 
 DIGITS, MAX_DECIMALS = 6, 300
+POWERS = 10.0 ** np.arange(MAX_DECIMALS + 1)
 FORMULA_START = r"\s*[=+\-@＝＋－＠]|[\t\r]"  # noqa: RUF001  Spreadsheets run the full-width forms too.
 
 
@@ -22,7 +23,7 @@ def _as_text(cells: pd.Series) -> pd.Series:
 def significant(cells: pd.Series) -> Array:
     values = cells.to_numpy(float, na_value=np.nan)
     size = np.log10(np.abs(values), out=np.zeros(len(values)), where=np.isfinite(values) & (values != 0))
-    unit = 10.0 ** (DIGITS - 1 - np.floor(size)).clip(0, MAX_DECIMALS)
+    unit = POWERS.take((DIGITS - 1 - np.floor(size)).astype(int), mode="clip")
     return np.asarray((values * unit).round() / unit)
 
 
@@ -31,8 +32,8 @@ def _as_cells(column: pd.Series) -> pa.Array:
         return pa.array(significant(column), from_pandas=True)
     if pd.api.types.is_integer_dtype(column):
         return pa.array(column)
-    codes, texts = pd.factorize(column.astype("string").replace("", None))
-    return pa.array(_as_text(pd.Series(texts))).take(pa.array(codes, mask=codes < 0))
+    codes, texts = pd.factorize(column.astype("string"))
+    return pa.array(_as_text(pd.Series(texts).replace("", None))).take(pa.array(codes, mask=codes < 0))
 
 
 def write_spreadsheet(path: Path, table: pd.DataFrame) -> None:

@@ -45,10 +45,12 @@ def _without_gaps(values: Array, counts: Array) -> tuple[Array, Array]:
         sums = np.zeros((3, *centre.shape), np.float32)
         for draw in draws:
             unit = _unit_columns(values[draw > 0], draw[draw > 0])
+            has_constants = np.isnan(unit[0]).any()
             for start in starts:
                 at = np.s_[..., start : start + ROWS_AT_ONCE, start:]
-                errors = fisher_z(unit[:, at[1]].T @ unit[:, start:]) - centre[at]
-                if np.isnan(unit[0]).any():
+                errors = fisher_z(unit[:, at[1]].T @ unit[:, start:])
+                errors -= centre[at]
+                if has_constants:
                     sums[at][0] += np.isnan(errors)
                     errors = zero_gaps(errors)
                 sums[at][1] += errors

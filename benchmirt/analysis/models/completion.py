@@ -42,7 +42,8 @@ class Completed:
             sums = counts @ centred
         else:
             sums = cluster_sums(counts.T, self.band).T @ centred + counts @ self.residuals
-        return np.asarray(sums * ratio(1, counts.sum(1, keepdims=True), 0.0).astype(sums.dtype))
+        sums *= ratio(1, counts.sum(1, keepdims=True), 0.0).astype(sums.dtype)
+        return np.asarray(sums)
 
 
 def completed_scores(solution: Solution, part: Part) -> Completed:

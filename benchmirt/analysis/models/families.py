@@ -153,13 +153,16 @@ def resampling_units(families: Families) -> Array:
 
 def tied(responses: Responses, values: Array) -> Array:
     """`values` (models, n), made equal for models with the same answers, which the solver leaves a hair apart."""
-    digests = np.zeros(responses.answered.shape, np.uint64)
-    for n, block in enumerate(responses.blocks):
+    codes = np.zeros(len(responses.models), np.int64)
+    for block in responses.blocks:
+        digests = np.zeros(len(codes), np.uint64)
         if block.is_sparse:
             cells = block.scores
             each = pd.util.hash_array(pd.util.hash_array(cells.item) ^ pd.util.hash_array(cells.values))
-            np.add.at(digests[:, n], block.rows[cells.column], each)
+            np.add.at(digests, block.rows[cells.column], each)
         else:
-            digests[block.rows, n] = np.array([hash(run.tobytes()) for run in block.raw().T], np.int64).view(np.uint64)
-    codes = np.unique(digests, axis=0, return_inverse=True)[1].ravel()
+            digests[block.rows] = np.array([hash(run.tobytes()) for run in block.raw().T], np.int64).view(np.uint64)
+        codes, distinct = pd.factorize(codes * len(codes) + pd.factorize(digests)[0])
+        if len(distinct) == len(codes):
+            return values
     return np.asarray(pd.DataFrame(values).groupby(codes).transform("mean"))

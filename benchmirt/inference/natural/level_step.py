@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from benchmirt.common.arrays import Array, capped, ratio
+from benchmirt.common.arrays import Array, capped, inverses, ratio
 from benchmirt.data.designs import Design
 from benchmirt.inference.natural import own_terms
 from benchmirt.inference.natural.ascent import ROUNDING, Outcome, ascend
@@ -96,7 +96,7 @@ class LevelModel:
             pull[:, :n] -= np.einsum("bm,mbk->bk", weight, levels.coupling @ levels.latent_cov[:, n:, :n])
         prior, fixed = np.linalg.inv(levels.loading_spread), ~free * self.design.structure.fixed_slope
         both = free[:, :, None] & free[:, None]
-        cov = np.linalg.inv(information * both + prior) * both
+        cov = inverses(information * both + prior) * both
         pull += prior @ levels.usual_loading - np.einsum("bkl,bl->bk", information, fixed)
         mean = np.einsum("bkl,bl->bk", cov, pull) + fixed
         if self.frozen:
@@ -106,11 +106,12 @@ class LevelModel:
 
     def _loading_prior(self, levels: Levels) -> Levels:
         priors, (n_benchmarks, size) = self.priors, levels.loading.shape
-        precision, raw = np.linalg.inv(levels.loading_spread), self._unfixed(levels)[0] + levels.usual_loading
+        offset, cov = self._unfixed(levels)
+        precision, raw = np.linalg.inv(levels.loading_spread), offset + levels.usual_loading
         usual = np.linalg.solve(
             n_benchmarks * precision + np.eye(size) / priors.usual_loading_sd**2, precision @ raw.sum(0)
         )
-        squares = (raw - usual).T @ (raw - usual) + self._unfixed(levels)[1].sum(0)
+        squares = (raw - usual).T @ (raw - usual) + cov.sum(0)
         squares += priors.loading_strength * np.diag(per_parameter(priors.loading_sd, size) ** 2)
         squares = squares if self.design.free.all() else np.diag(squares.diagonal())
         return replace(levels, usual_loading=usual, loading_spread=squares / (n_benchmarks + priors.loading_strength))
@@ -149,7 +150,7 @@ class LevelModel:
         turn[:n, :n], carry = move[:n, :n], np.linalg.inv(move).T
         return replace(
             levels,
-            latent=levels.latent @ turn.T + np.r_[move[:n, n], np.zeros(levels.n_styles)],
+            latent=np.dot(levels.latent, turn.T) + np.r_[move[:n, n], np.zeros(levels.n_styles)],
             latent_cov=turned(turn, levels.latent_cov),
             loading=levels.loading @ carry.T,
             loading_cov=turned(carry, levels.loading_cov),
@@ -168,7 +169,7 @@ def _minus_kl(offset: Array, cov: Array, prior_cov: Array) -> Array:
     root = np.sqrt(cov) if len(prior_cov) == 1 else np.linalg.cholesky(cov)
     size = np.log(root.diagonal(0, 1, 2).prod(1)) - np.log(np.linalg.cholesky(prior_cov).diagonal()).sum()
     return np.asarray(
-        size + (len(precision) - flat(cov) @ precision.ravel() - (offset @ precision * offset).sum(1)) / 2
+        size + (len(precision) - np.dot(flat(cov), precision.ravel()) - (np.dot(offset, precision) * offset).sum(1)) / 2
     )
 
 

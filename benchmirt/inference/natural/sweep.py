@@ -40,10 +40,10 @@ class Round:
         visitor = Visitor(problem, state, self.panels, priors.prior_table(state), float(rate))
         for tiles, found in zip(problem.batches, problem.over_batches(visitor), strict=True):
             self.value += found.value
-            np.add.at(self.group_sums, of_tile := [tile.benchmark for tile in tiles], found.group_sums)
-            np.add.at(self.stretch_sums, of_tile, found.stretch_sums)
+            np.add.at(self.group_sums, found.benchmarks, found.group_sums)
+            np.add.at(self.stretch_sums, found.benchmarks, found.stretch_sums)
             for tile, rows, derivatives in zip(tiles, found.run_sums, found.auxiliary, strict=True):
-                self.sums[tile.benchmark][: len(rows), tile.rows] += rows
+                self.sums[tile.benchmarks][..., : rows.shape[-2], tile.rows] += rows
                 if derivatives:
                     self.auxiliary[tile.benchmark].append(derivatives)
         self.item, self.item_cov = visitor.item, visitor.item_cov

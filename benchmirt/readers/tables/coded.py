@@ -20,7 +20,9 @@ class Coded:
         codes = self.codes[rows]
         used = np.zeros(len(self.texts), bool)
         used[codes] = True
-        return Coded((np.cumsum(used, dtype=np.int32) - 1)[codes], [self.texts[n] for n in np.flatnonzero(used)])
+        return Coded(
+            (np.cumsum(used, dtype=np.int32) - 1)[codes], [self.texts[n] for n in np.flatnonzero(used).tolist()]
+        )
 
     def pair(self, other: "Coded", pattern: str) -> "Coded":
         codes, pairs = pd.factorize(self.codes.astype(np.int64) * len(other.texts) + other.codes)

@@ -1,18 +1,17 @@
 """Tables with a row per answer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from benchmirt.common.arrays import Array, ratio
+from benchmirt.common.arrays import Array, distinct_and_codes, ratio
 from benchmirt.common.errors import InputError
 from benchmirt.common.grids import as_grid, is_thin
 from benchmirt.common.options import repeated_option
 from benchmirt.common.phrases import count, listing
-from benchmirt.data.blocks import ID_COLUMNS, MEAN_SQUARE, Positions, text_index
+from benchmirt.data.blocks import ID_COLUMNS, MEAN_SQUARE, Positions, no_info, text_index
 from benchmirt.data.dates import date_column
 from benchmirt.readers.context import LONGEST_ANSWER, Context
 from benchmirt.readers.limits import check_grid
@@ -129,8 +128,8 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
             )
         elif (
             "text" not in info
-            and any(" " in text for text in items.texts)
             and plain(sheet.names[roles["item"]]) in SPELLINGS["text"].split()
+            and any(" " in text for text in items.texts)
         ):
             info["text"] = items.texts
         varying.update(name for name, values in info.items() if values is None)
@@ -144,7 +143,7 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
             check_grid(sheet.origin, benchmark, *shape)
             places_held, size = None, shape[0] * shape[1]
         else:
-            places_held, cells = np.unique(cells, return_inverse=True)
+            places_held, cells = distinct_and_codes(cells)
             size = len(places_held)
         if (clash := _first_repeat(cells, attempts, scored, size)) is not None:
             first, second = np.arange(len(scores))[rows][list(clash)]
@@ -162,10 +161,15 @@ def read_long(sheet: Sheet, roles: dict[str, int], context: Context) -> Iterator
             kind: as_grid(shape, places_held, _known_means(size, cells[scored], values[rows][scored], weights))
             for kind, values in per_trial.items()
         }
-        yield replace(
-            Piece(sheet.origin, benchmark, text_index(models.texts), text_index(items.texts), means, counts),
+        yield Piece(
+            sheet.origin,
+            benchmark,
+            text_index(models.texts),
+            text_index(items.texts),
+            means,
+            counts,
             item_info=pd.DataFrame({name: described(name, values) for name, values in info.items() if values}),
-            model_info=model_info.reindex(models.texts).reset_index(drop=True) if model_info.size else pd.DataFrame(),
+            model_info=model_info.reindex(models.texts).reset_index(drop=True) if model_info.size else no_info(0),
             judge=judge,
             per_trial=averaged,
             named="benchmark" in roles,
