@@ -39,26 +39,52 @@ def n_cores() -> int:
     return 1 if multiprocessing.parent_process() else min(int(cpu_count()), MAX_WORKERS)
 
 
+class _Cores:
+    """More threads than cores only wait for one another's Python."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_lent = Lock(), 0
+
+    def borrow(self, wanted: int) -> int:
+        """As many as are spare, beside the caller's own."""
+        with self._lock:
+            n = max(min(wanted, n_cores() - 1 - self._n_lent), 0)
+            self._n_lent += n
+        return n
+
+    def give_back(self, n: int) -> None:
+        with self._lock:
+            self._n_lent -= n
+
+
+_cores = _Cores()
+
+
 def in_threads(job: Callable[[Task], Result], tasks: Sequence[Task], cells: float) -> Iterator[Result]:
     """The results in order. `cells` is the size of the arrays that a usual job works on."""
-    if len(tasks) < 2 or cells < THREAD_CELLS or _in_thread.get() or n_cores() == 1:
+    if cells < THREAD_CELLS or not (n_more := _cores.borrow(len(tasks) - 1)):
         yield from map(job, tasks)
         return
     context = contextvars.copy_context()
     context.run(_in_thread.set, True)
-    with ThreadPoolExecutor(n_cores()) as pool:
-        yield from pool.map(lambda task: context.copy().run(job, task), tasks)
+    try:
+        with ThreadPoolExecutor(1 + n_more) as pool:
+            yield from pool.map(lambda task: context.copy().run(job, task), tasks)
+    finally:
+        _cores.give_back(n_more)
 
 
 @contextlib.contextmanager
 def in_background(job: Callable[[], Result], cells: float) -> Iterator[Callable[[], Result]]:
     """Starts `job` in a thread if that helps, and gives what waits for its result. `cells` is as in `in_threads`."""
-    if cells < THREAD_CELLS or n_cores() == 1:
+    if cells < THREAD_CELLS or not _cores.borrow(1):
         result = job()
         yield lambda: result
         return
     with ThreadPoolExecutor(1) as pool:
-        yield (future := pool.submit(contextvars.copy_context().run, job)).result
+        future = pool.submit(contextvars.copy_context().run, job)
+        future.add_done_callback(lambda _: _cores.give_back(1))
+        yield future.result
     future.result()
 
 

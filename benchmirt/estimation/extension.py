@@ -17,7 +17,7 @@ from benchmirt.common.errors import WARNING, InputError
 from benchmirt.common.options import option
 from benchmirt.common.phrases import listing
 from benchmirt.data.designs import Design, make_design
-from benchmirt.data.links import connected_groups
+from benchmirt.data.links import connected_groups, loose_groups
 from benchmirt.data.responses import Responses
 from benchmirt.estimation.feasibility import check_enough, check_size
 from benchmirt.estimation.resampling import resample
@@ -229,7 +229,10 @@ def extend(before: Solution, new: Responses, corrects: bool = False) -> Solution
             responses, before.spec, posterior, list(outcome.state.auxiliaries), families, marked, provenance
         )
         warnings = [Finding("not_converged")] * (not outcome.converged) + [*adjustments]
-        warnings += [*drift_warnings(solution, added, old_items), *data_warnings(solution, twins, suspicions)]
+        warnings += [
+            *drift_warnings(solution, added, old_items),
+            *data_warnings(solution, twins, suspicions, loose_groups(solution.sound)),
+        ]
         resamples = resample(replace(problem, frozen=None), solution, before.resamples.count)
         levels = follow_suspect_runs(problem, outcome.state, responses, marked)
     earlier = standing(before, Analysis(before).rank, before.responses.models[again].tolist())

@@ -2,7 +2,6 @@
 
 import platform
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -17,6 +16,7 @@ from benchmirt.common import progress
 from benchmirt.common.arrays import Array
 from benchmirt.common.workers import in_background
 from benchmirt.data.designs import Design, make_design
+from benchmirt.data.links import loose_groups
 from benchmirt.data.responses import Responses
 from benchmirt.data.specs import chooses_dims
 from benchmirt.estimation.dimension_count import check_dims, choose_dims
@@ -51,11 +51,11 @@ def estimate(responses: Responses, options: FitOptions) -> Solution:
         problem = build_problem(sound, design, device, likelihoods_for(responses, design))
 
         if chooses_dims(spec):
-            choice = choose_dims(problem)
+            loose, choice = loose_groups(sound), choose_dims(problem)
             fitted = fit_by(method, problem := problem.with_dims(choice.dims))
         else:
-            with in_background(partial(check_dims, problem), problem.usual_cells) as checked:
-                fitted, choice = fit_by(method, problem), checked()
+            with in_background(lambda: (loose_groups(sound), check_dims(problem)), problem.usual_cells) as checked:
+                fitted, (loose, choice) = fit_by(method, problem), checked()
 
         posterior = to_posterior(problem, fitted.state)
         turn = choose_turn(posterior, sound, problem.design)
@@ -82,7 +82,7 @@ def estimate(responses: Responses, options: FitOptions) -> Solution:
         families = find_families(sound, posterior, twins)
         solution = Solution(responses, spec, posterior, list(fitted.state.auxiliaries), families, marked, provenance)
         warnings = [Finding("not_converged", fitted.diagnostics)] * (not fitted.converged)
-        warnings += [*choice.warnings(), *data_warnings(solution, twins, suspicions)]
+        warnings += [*choice.warnings(), *data_warnings(solution, twins, suspicions, loose)]
         resamples = resample(problem, solution, options.resamples)
         posterior = replace(posterior, levels=follow_suspect_runs(problem, fitted.state, responses, marked))
     provenance, draws = replace(provenance, warnings=warnings), on_reported_axes(posterior, fitted.draws, marked)

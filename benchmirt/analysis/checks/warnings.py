@@ -12,7 +12,7 @@ from benchmirt.analysis.models.families import Twins
 from benchmirt.analysis.plain_scores import Scores, part_scores
 from benchmirt.common.arrays import Array, ratio
 from benchmirt.common.graphs import components
-from benchmirt.data.links import FIRM_LINK, loose_groups
+from benchmirt.data.links import FIRM_LINK, Group
 from benchmirt.data.parts import divide, plain_means
 from benchmirt.data.responses import Responses
 from benchmirt.posterior.findings import Finding
@@ -23,13 +23,13 @@ WELL_PLACED = 0.1  # The error variance of an ability with a reliability of 0.9.
 SIGNAL_CUT = 3.5  # Standard errors by which models' scores must vary more than sampling makes them.
 
 
-def data_warnings(solution: Solution, twins: Twins, suspects: list[Finding]) -> list[Finding]:
-    """The gravest first."""
+def data_warnings(solution: Solution, twins: Twins, suspects: list[Finding], loose: list[Group]) -> list[Finding]:
+    """The gravest first. `loose` are the `loose_groups` of the sound scores."""
     sound = solution.sound
     return [
         *_no_signal(sound, part_scores(sound, divide(sound))),
         *_disconnected(solution),
-        *_weak_links(sound),
+        *_weak_links(sound, loose),
         *_few_models(solution),
         *_fragile(solution),
         *suspects,
@@ -70,8 +70,8 @@ def _disconnected(solution: Solution) -> Iterator[Finding]:
         yield Finding("disconnected", {"group": group + 1, "models": models, "on": ran}, _only(models), _only(ran))
 
 
-def _weak_links(responses: Responses) -> Iterator[Finding]:
-    for group in loose_groups(responses)[1:]:
+def _weak_links(responses: Responses, loose: list[Group]) -> Iterator[Finding]:
+    for group in loose[1:]:
         if 0 < group.n_links < FIRM_LINK:
             ran = _benchmarks(responses, responses.answered[group.models].sum(0))
             figures = {"models": responses.models[group.models].tolist(), "on": ran}
