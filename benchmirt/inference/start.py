@@ -43,9 +43,10 @@ def solve(problem: Problem, tolerance: float = TOLERANCE, most_styles: int = MAX
         return Outcome(with_items(problem, found.state), found.trace, found.converged)
     n_pilot = max(PILOT_ITEMS, PILOT_SCORES // len(problem.responses.models))
     is_large = problem.responses.n_items > 2 * problem.responses.sample_size(n_pilot)
+    if not (is_large or most_styles or problem.design.n_dims > problem.design.free.shape[1]):  # One climb will do.
+        return solve_from(problem, cold_state(problem), tolerance)
     pilot = problem.on(problem.responses.bare_items(sample_items(problem, n_pilot))) if is_large else problem
-    without_style = not most_styles and problem.design.n_dims == problem.design.free.shape[1] and not is_large
-    state = cold_state(problem) if without_style else rough_state(pilot, most_styles)
+    state = rough_state(pilot, most_styles)
     if is_large:
         state = climb(pilot, state, ROUGH_TOLERANCE).state if state.levels.n_styles else state
         state = with_items(problem, state.levels, state)

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import one_ability_study, quiet_fit
-from scipy.stats import kendalltau, norm
+from scipy.stats import kendalltau, linregress, norm
 
 from benchmirt.analysis.benchmarks.correlations import Pairs
 from benchmirt.analysis.models.ranks import TIER_BATCH, tiers
 from benchmirt.analysis.plain_scores import mean_and_noise
 from benchmirt.analysis.statistics import kendall, weighted_fit
-from benchmirt.common.arrays import Z95
+from benchmirt.common.arrays import Z95, distinct_and_codes, inverses, stable_order
 from benchmirt.data.parts import divide
 
 
@@ -24,6 +24,19 @@ def test_a_weighted_fit_is_least_squares_even_if_a_column_repeats():
     design, target, root = rng.normal(size=(30, 3))[:, [0, 1, 2, 2]], rng.normal(size=30), rng.random(30)
     plain = np.linalg.lstsq(design * root[:, None], target * root, rcond=None)[0]
     np.testing.assert_allclose(design @ weighted_fit(design, target, root**2), design @ plain, atol=1e-8)
+
+
+@pytest.mark.parametrize("most", [50, 2**62])
+def test_whole_numbers_are_sorted_and_coded_as_numpy_does(most):
+    keys = np.random.default_rng(0).integers(most, size=100).repeat(3)[::-1]
+    np.testing.assert_array_equal(stable_order(keys), np.argsort(keys, kind="stable"))
+    np.testing.assert_equal(distinct_and_codes(keys), np.unique(keys, return_inverse=True))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_small_inverses_are_lapacks(size):
+    matrices = np.random.default_rng(0).normal(size=(20, size, size))
+    np.testing.assert_allclose(inverses(matrices), np.linalg.inv(matrices))
 
 
 def test_tiers_are_those_of_every_pair():
@@ -58,6 +71,23 @@ def test_pairs_are_a_plain_bootstrap_with_and_without_gaps(frame):
     np.testing.assert_allclose(pairs.low[apart], np.tanh(np.arctanh(raw) - Z95 * sd) / noisy, atol=1e-4)
     nearest = pairs.table().sort_values(["benchmark", "correlation"], ascending=[True, False]).groupby("benchmark")
     pd.testing.assert_frame_equal(pairs.nearest(2), nearest.head(2).reset_index(drop=True))
+
+
+def test_correlations_with_abilities_are_those_of_a_factor_model_without_the_benchmark(frame):
+    fit = quiet_fit(frame, dims=1)
+    scores, ability = fit._analysis.pairs().scores, fit._solution.posterior.ability[:, 0]
+    means, precision, pull = pd.DataFrame(scores.mean), {}, {}
+    for n, own in means.items():
+        own = own.dropna()
+        line = linregress(ability[own.index], own)
+        unique = ((own - line.intercept - line.slope * ability[own.index]) ** 2).sum() / (len(own) - 2)
+        weight = pd.Series(1 / np.maximum(unique, scores.noise[own.index, n]), own.index)
+        precision[n], pull[n] = weight * line.slope**2, weight * line.slope * (own - line.intercept)
+    precision, pull = pd.DataFrame(precision), pd.DataFrame(pull)
+    plain = [
+        means[n].corr(pull.drop(columns=n).sum(axis=1) / (1 + precision.drop(columns=n).sum(axis=1))) for n in means
+    ]
+    np.testing.assert_allclose(fit.benchmarks().correlation, plain, atol=1e-6)
 
 
 def test_scores_with_gaps_are_those_of_an_additive_fit():

@@ -56,6 +56,17 @@ def test_the_caller_and_the_processes_do_each_job_once(use, monkeypatch, tmp_pat
     assert found[2][1] and not found[-1][1]
 
 
+def test_a_job_in_the_background_keeps_its_core_until_it_ends(use, monkeypatch):
+    use("threads")
+    monkeypatch.setattr(workers, "n_cores", lambda: 2)
+    released = threading.Event()
+    with workers.in_background(released.wait, 1):
+        meanwhile = list(workers.in_threads(where, range(4), 1))
+        released.set()
+    assert meanwhile == list(map(where, range(4)))
+    assert where(0) not in list(workers.in_threads(where, range(4), 1))
+
+
 def test_a_failure_in_the_background_is_raised(use):
     use("threads")
     with pytest.raises(ZeroDivisionError), workers.in_background(lambda: 1 / 0, 1):

@@ -50,11 +50,11 @@ def _forecast(posterior: Posterior, batch: Batch, unit: Grid) -> tuple[Grid, Gri
 
 
 def misfits_of(solution: Solution, batch: Batch) -> list[Misfit]:
-    rows, done = batch.block.rows, 0
+    rows, at = batch.block.rows, slice(0, 0)
     mean_squares, sums = np.full((2, len(batch.items)), np.nan), np.zeros((8, len(batch.parts), len(rows)))
     sound = batch.each(~solution.set_aside[rows, batch.benchmarks[:, None]])
     for chunk in () if batch.block.is_total else batch.chunks():
-        unit, at = chunk.grid(), slice(done, done := done + len(chunk.items))
+        unit, at = chunk.grid(), slice(at.stop, at.stop + len(chunk.items))
         (expected, noise), known = _forecast(solution.posterior, chunk, unit), ~np.isnan(unit)
         residual, expected, noise = zero_gaps(unit - expected), expected * known, noise * known
         squares = residual * residual * sound
