@@ -2,11 +2,13 @@
 
 import atexit
 import gc
+from functools import cache
 
 YOUNG_OBJECTS = 200_000  # At the usual 700, a fifth of the time to import the libraries goes to collecting no garbage.
 KEPT_BYTES = 30 * 2**20  # Just under the most that glibc heeds.
 
 
+@cache
 def keep_freed_memory() -> None:
     """Once so large a block has been freed, glibc keeps smaller ones for reuse.
 

@@ -134,21 +134,21 @@ def batched(responses: Responses, parts: Sequence[Part], kinds: Sequence[Hashabl
     return [Batch([parts[n] for n in own], [responses.blocks[parts[n].block] for n in own], own) for own in batches]
 
 
-def over_batches(job: Callable[[Batch], Result], batches: Sequence[Batch]) -> Iterator[Result]:
-    """Each job gets a copy, so that the scores that it joins are let go."""
-    cells = sum(len(batch.items) * len(batch.block.rows) for batch in batches) / max(len(batches), 1)
+def _over_batches(job: Callable[[Batch], Result], batches: Sequence[Batch], cells: float = 0) -> Iterator[Result]:
+    """Each job gets a copy, so that the scores that it joins are let go. By default, `cells` counts those scores."""
+    cells = cells or sum(len(batch.items) * len(batch.block.rows) for batch in batches) / max(len(batches), 1)
     return in_threads(lambda batch: job(replace(batch)), batches, cells)
 
 
-def per_part(job: Callable[[Batch], Sequence[Result]], batches: Sequence[Batch]) -> list[Result]:
+def per_part(job: Callable[[Batch], Sequence[Result]], batches: Sequence[Batch], cells: float = 0) -> list[Result]:
     """From a `job` that has a result for each part of a batch, those of all the parts in order."""
     found: dict[int, Result] = {}
-    for batch, results in zip(batches, over_batches(job, batches), strict=True):
+    for batch, results in zip(batches, _over_batches(job, batches, cells), strict=True):
         found.update(zip(batch.numbers, results, strict=True))
     return [found[n] for n in sorted(found)]
 
 
 def per_item(job: Callable[[Batch], dict[str, Array]], batches: Sequence[Batch]) -> dict[str, Array]:
     """From a `job` that has columns for a batch's items, those of all the items in order."""
-    found, order = list(over_batches(job, batches)), np.argsort(np.concatenate([batch.items for batch in batches]))
+    found, order = list(_over_batches(job, batches)), np.argsort(np.concatenate([batch.items for batch in batches]))
     return {name: np.concatenate([columns[name] for columns in found])[order] for name in found[0]}

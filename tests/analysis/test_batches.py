@@ -52,6 +52,14 @@ def figures(solution):
     ]
 
 
+def test_a_batchs_quantiles_are_each_parts(fit):
+    batch = max(batches.batched(fit.responses, divide(fit.responses)), key=lambda batch: len(batch.parts))
+    values = np.random.default_rng(0).normal(size=len(batch.items))
+    assert len(set(batch.sizes)) > 3
+    plain = [np.quantile(values[span], [0.16, 1]) for span in batch.spans]
+    np.testing.assert_allclose(batch.quantiles(values, [0.16, 1]), plain)
+
+
 def test_the_tables_are_those_of_each_benchmark_alone(fit, monkeypatch):
     solution = fit._solution
     parts = divide(solution.sound)

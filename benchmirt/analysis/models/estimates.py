@@ -13,8 +13,8 @@ from benchmirt.analysis.models.families import tied
 from benchmirt.analysis.statistics import cluster_sums
 from benchmirt.common.arrays import Array, known_mean, ratio, zero_gaps
 from benchmirt.common.memory import check_memory
-from benchmirt.common.workers import in_threads, n_cores
-from benchmirt.data.batches import Batch
+from benchmirt.common.workers import n_cores
+from benchmirt.data.batches import Batch, per_part
 from benchmirt.data.parts import Part
 from benchmirt.data.responses import Responses
 from benchmirt.data.sampling import ItemUnits
@@ -167,16 +167,12 @@ def score_estimates(solution: Solution, latent_errors: Array, parts: list[Part])
             value, draws[n] = np.where(np.isnan(trusted), value, trusted), np.where(np.isnan(trusted), draws[n], drawn)
         return value, np.sqrt(_variance(draws[n] - value.astype(np.float32)), dtype=float)
 
-    def estimate_all(batch: Batch) -> None:
-        for n, forecast in zip(
-            batch.numbers, [None] if batch.block.is_total else _forecasts(solution, batch), strict=True
-        ):
-            values[:, n], se[:, n] = estimate(n, forecast)
+    def estimate_all(batch: Batch) -> list[tuple[Array, Array]]:
+        return list(map(estimate, batch.numbers, [None] if batch.block.is_total else _forecasts(solution, batch)))
 
-    values, se = np.empty((2, n_models, len(parts)))
     cells = N_DRAWS * (2 * n_models + responses.n_items / len(parts))
-    list(in_threads(estimate_all, solution.posterior.batches(responses, parts), cells))
-    return Estimates(values, se, np.moveaxis(draws, 0, -1))
+    value, se = np.stack(per_part(estimate_all, solution.posterior.batches(responses, parts), cells), -1)
+    return Estimates(value, se, np.moveaxis(draws, 0, -1))
 
 
 def ability_estimates(solution: Solution, latent_errors: Array) -> Estimates:
