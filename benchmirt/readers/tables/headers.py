@@ -90,9 +90,14 @@ def _first_positions(names: tuple[str, ...]) -> dict[str, int]:
     return {_plain(name): position for position, name in reversed(list(enumerate(names)))}
 
 
+def first_positions(names: Sequence[object]) -> Mapping[str, int]:
+    """Of each name, in its `plain` spelling."""
+    return _first_positions(tuple(map(str, names)))
+
+
 def find_roles(names: Sequence[object], fixed: Mapping[str, int] | None = None) -> dict[str, int]:
     """The position of each role's column, beside those that are `fixed`."""
-    positions, roles = _first_positions(tuple(map(str, names))), dict(fixed or {})
+    positions, roles = first_positions(names), dict(fixed or {})
     for role, spellings in SPELLINGS.items():
         found = (positions[word] for word in spellings.split() if word in positions)
         if role not in roles and (free := [position for position in found if position not in roles.values()]):

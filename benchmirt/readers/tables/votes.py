@@ -13,7 +13,7 @@ from benchmirt.data.votes import HUMAN
 from benchmirt.readers.context import Ballots, Context
 from benchmirt.readers.files import NotResultsError
 from benchmirt.readers.tables.cells import factorize
-from benchmirt.readers.tables.headers import find_roles, plain
+from benchmirt.readers.tables.headers import find_roles, first_positions, plain
 from benchmirt.readers.tables.sheet import Sheet
 
 VOTE_ROLES = {
@@ -45,10 +45,8 @@ PERSON = re.compile(
 
 
 def _roles(sheet: Sheet) -> dict[str, int]:
-    spelled = [plain(name) for name in sheet.names]
-    found = {
-        role: [spelled.index(word) for word in words.split() if word in spelled] for role, words in VOTE_ROLES.items()
-    }
+    spelled = first_positions(sheet.names)
+    found = {role: [spelled[word] for word in words.split() if word in spelled] for role, words in VOTE_ROLES.items()}
     return find_roles(sheet.names, {role: at[0] for role, at in found.items() if at} | dict(sheet.fixed))
 
 
