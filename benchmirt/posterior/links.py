@@ -41,8 +41,9 @@ def linked(posterior: Posterior, levels: Levels, at: Array, benchmarks: range) -
         return levels
     stretch, tilt, shift = levels.stretch.copy(), levels.tilt.copy(), levels.shift.copy()
     cells = min(len(at), CHUNK_MODELS) * min(posterior.sizes.mean(), MAX_ITEMS)
-    links = in_threads(lambda n: _link(posterior, n, at[:, n]), benchmarks, cells)
-    for n, (level, gradient) in zip(benchmarks, links, strict=True):
+    used = [n for n in benchmarks if posterior.sizes[n]]  # A half of the items may have none of a benchmark's.
+    links = in_threads(lambda n: _link(posterior, n, at[:, n]), used, cells)
+    for n, (level, gradient) in zip(used, links, strict=True):
         stretch[:, n] = 1 / gradient[:, 0].clip(1 / MAX_STRETCH, MAX_STRETCH)
         tilt[:, n] = (-gradient[:, 1:] * stretch[:, [n]]).clip(-MAX_STRETCH, MAX_STRETCH)
         shift[:, n] = at[:, n, 0] - stretch[:, n] * level - (tilt[:, n] * at[:, n, 1:]).sum(1)

@@ -156,3 +156,10 @@ def test_validate_puts_the_true_model_ahead_of_every_baseline():
     assert table.index.str.startswith("baseline").sum() == 5
     assert table.log_loss["spec: 2pl"] < table.log_loss["baseline: item mean"]
     assert table.calibration_error["2 dimensions"] < 0.02
+
+
+def test_a_half_without_a_benchmarks_only_item_still_replicates():
+    rng, _, logits = one_ability(60, 201)
+    scores = answers(rng, logits)
+    frame = pd.concat([long_table(scores[:, 1:]), long_table(scores[:, :1], "single", conversation="only")])
+    assert quiet_fit(frame, dims=3).dimensions().replication[0] > 0.9
