@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from benchmirt.common.arrays import Array, evenly_spaced
+from benchmirt.common.arrays import Array, evenly_spaced, products_by_span
 from benchmirt.common.grids import Grid
 from benchmirt.common.workers import in_threads
 from benchmirt.data.blocks import EVERY, Block, Positions
@@ -99,10 +99,7 @@ class Batch:
 
     def products(self, of_items: Array, of_models: Array) -> Array:
         """(items, models): the dot products of each item's row and its part's rows in (parts, models, n)."""
-        found = np.empty((len(of_items), of_models.shape[1]), of_items.dtype)
-        for span, own in zip(self.spans, of_models.mT, strict=True):
-            np.matmul(of_items[span], own, out=found[span])
-        return found
+        return products_by_span(of_items, self.spans, of_models.mT)
 
     def sample(self, most: int) -> "Batch":
         """With at most so many items of each part."""

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchmirt.common.arrays import Array
+from benchmirt.common.arrays import Array, products_by_span
 from benchmirt.data.blocks import Positions
 from benchmirt.model import cell_kernels
 from benchmirt.model.likelihoods.base import Cells, Likelihood, PerCell, Terms
@@ -130,19 +130,13 @@ class JoinedTile(Tile):
     def sizes(self) -> list[int]:
         return [span.stop - span.start for span in self.spans]
 
-    def _by_benchmark(self, of_items: Array, layers: Array) -> Array:
-        found = np.empty((self.n_items, layers.shape[2]), np.float32)
-        for span, layer in zip(self.spans, layers, strict=True):
-            np.dot(of_items[span], layer, found[span])
-        return found
-
     def products(self, of_items: Array, of_models: Array) -> PerCell:
-        return self._by_benchmark(np.ascontiguousarray(of_items.T), of_models).ravel()
+        return products_by_span(np.ascontiguousarray(of_items.T), self.spans, of_models).ravel()
 
     def item_sums(self, of_models: Array, cells: PerCell) -> Array:
         if of_models.ndim == 2:
             return super().item_sums(of_models, cells)
-        return self._by_benchmark(cells.reshape(self.n_items, -1), of_models.mT).T
+        return products_by_span(cells.reshape(self.n_items, -1), self.spans, of_models.mT).T
 
     def run_sums(self, of_items: Array, cells: PerCell) -> Array:
         of_items, cells = np.ascontiguousarray(of_items.T), cells.reshape(self.n_items, -1)

@@ -12,8 +12,10 @@ USEFUL_INFORMATION = 10.0  # A standard error of 0.32, the usual mark of a relia
 MAX_ITEMS = 2000
 
 
-def information_curves(solution: Solution, batch: Batch) -> list[tuple[Array, Array]]:
+def information_curves(solution: Solution, batch: Batch) -> list[tuple[Array, Array] | None]:
     """Each part's information at the points of `GRID` along its own direction, and its models' places on that line."""
+    if batch.block.is_total:
+        return [None]
     lines, sample = Lines.of(solution, batch), batch.sample(MAX_ITEMS)
     at = np.concatenate([span.start + evenly_spaced(span.stop - span.start, MAX_ITEMS) for span in batch.spans])
     slope, intercept = lines.slope[at, None], lines.intercept[at, None]

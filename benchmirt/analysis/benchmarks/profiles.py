@@ -172,10 +172,8 @@ def profile_parts(
     droppable, difficulty = items["droppable"].to_numpy(), items["difficulty"].to_numpy()
     n_sources = len(np.unique(sources[telling]))
     with_abilities = list(FactorScores(solution, scores).without_own(sources, counts))
-    information, saturation = (
-        per_part(partial(information_curves, solution), batches),
-        per_part(saturations_of, batches),
-    )
+    information = per_part(partial(information_curves, solution), batches)
+    saturation = per_part(saturations_of, batches)
 
     def profile(n: int) -> Profile:
         part, block, own = parts[n], blocks[n], sources == sources[n]
@@ -214,7 +212,7 @@ def profile_parts(
             reliability=float(scores.reliability[n]) if len(means) >= MIN_PAIRS and noise_known else np.nan,
             top_quarter=float(quantiles(means, 0.75)),
             min_gap=smallest_gap(block, part, scores.noise[ran, n], scores.answered[ran, n]),
-            information=None if block.is_total else information[n],
+            information=information[n],
             droppable=np.nan if block.is_total else float(droppable[part.items].mean()),
             difficulty=float(difficulty[part.items].mean()),
             claim_test=neighbours.test_claim(np.where(block_of == part.block, "", claims), block.claims),

@@ -88,7 +88,8 @@ class _Forecast(NamedTuple):
 
 def _forecasts(solution: Solution, batch: Batch) -> Iterator[_Forecast]:
     sample, posterior = batch.sample(SAMPLE_ITEMS), solution.posterior
-    curve, (mean, variance) = posterior.curve_of(sample), posterior.logits_of(sample, np.arange(len(solution.groups)))
+    curve = posterior.curve_of(sample)
+    mean, variance = posterior.logits_of(sample, np.arange(len(solution.responses.models)))
     for span, noise in zip(sample.spans, sample.means(curve.noise(mean, variance)), strict=True):
         yield _Forecast(curve.take(span), (mean[span], variance[span]), noise)
 

@@ -28,7 +28,7 @@ def _beyond(scores: Array) -> Array:
 def _agrees(column: Array, statistic: Array) -> bool:
     """To the decimals that the column has, if it varies."""
     column, statistic = column[~np.isnan(column)], statistic[~np.isnan(column)]
-    decimals = next((n for n in range(4) if (np.abs(column - column.round(n)) <= 1e-6).all()), 4)
+    decimals = next((n for n in range(4) if np.allclose(column, column.round(n), rtol=0, atol=1e-6)), 4)
     slack = 0.51 * 10.0**-decimals if decimals or column.max(initial=0) > 10 else 1e-5
     return len(column) >= MIN_SIZE and np.ptp(column) > 0 and bool((np.abs(column - statistic) <= slack).all())
 

@@ -153,9 +153,6 @@ def is_leaderboard(scores: Array) -> bool:
 
 
 def _parts(sheet: Sheet, roles: dict[str, int]) -> Iterator[tuple[str, str, str, Array]]:
-    if len(sheet.frame) and roles.keys().isdisjoint(("benchmark", "judge", "trial")):
-        yield sheet.stem, "", "", np.arange(len(sheet.frame))
-        return
     keys = pd.DataFrame({"benchmark": sheet.stem, "judge": "", "trial": ""}, index=range(len(sheet.frame)))
     for role in keys.columns.intersection(list(roles)):
         codes, texts = factorize(sheet.frame[roles[role]]) if role == "judge" else sheet.ids(roles[role], role)
