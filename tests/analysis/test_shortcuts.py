@@ -7,6 +7,7 @@ from helpers import one_ability_study, quiet_fit
 from scipy.stats import kendalltau, linregress, norm
 
 from benchmirt.analysis.benchmarks.correlations import Pairs
+from benchmirt.analysis.models.completion import Completed
 from benchmirt.analysis.models.ranks import TIER_BATCH, tiers
 from benchmirt.analysis.plain_scores import mean_and_noise
 from benchmirt.analysis.statistics import kendall, weighted_fit
@@ -98,3 +99,10 @@ def test_scores_with_gaps_are_those_of_an_additive_fit():
     np.testing.assert_allclose(mean, effects[0].mean() + effects[1], atol=1e-4)
     assert noise.max() < 1e-8
     assert answered.tolist() == (~np.isnan(unit)).sum(0).tolist()
+
+
+@pytest.mark.parametrize("band", [[2, 0, 1], [1, 0, 1]])
+def test_a_sparse_benchmarks_items_are_predicted_by_their_own_bands(band):
+    predicted, chosen = np.float32([[0.1], [0.5], [0.9]])[: max(band) + 1], np.array([True, False, False])
+    completed = Completed(predicted, np.zeros(1), np.array(band), np.zeros((3, 1), np.float32))
+    assert completed.mean(chosen) == pytest.approx(predicted[band[0]])
