@@ -126,11 +126,10 @@ def additive_residuals(unit: Grid) -> Grid:
 
 
 def cluster_sums(values: Grid, clusters: Array) -> Grid:
-    """Sums of the rows that share a code."""
+    """Sums of the rows that share a code, in the order of the codes."""
     if (clusters[1:] > clusters[:-1]).all():
         return values
+    if isinstance(values, SparseGrid):
+        return values.pooled(clusters)
     order = np.argsort(clusters, kind="stable")
-    starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    if len(starts) == len(clusters):
-        return values
-    return values.pooled(clusters) if isinstance(values, SparseGrid) else np.add.reduceat(values[order], starts)
+    return np.add.reduceat(values[order], np.flatnonzero(np.diff(clusters[order], prepend=-1)))

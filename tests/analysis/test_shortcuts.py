@@ -10,7 +10,7 @@ from benchmirt.analysis.benchmarks.correlations import Pairs
 from benchmirt.analysis.models.completion import Completed
 from benchmirt.analysis.models.ranks import TIER_BATCH, tiers
 from benchmirt.analysis.plain_scores import mean_and_noise
-from benchmirt.analysis.statistics import kendall, weighted_fit
+from benchmirt.analysis.statistics import cluster_sums, kendall, weighted_fit
 from benchmirt.common.arrays import Z95, distinct_and_codes, inverses, stable_order
 from benchmirt.data.parts import divide
 
@@ -106,3 +106,9 @@ def test_a_sparse_benchmarks_items_are_predicted_by_their_own_bands(band):
     predicted, chosen = np.float32([[0.1], [0.5], [0.9]])[: max(band) + 1], np.array([True, False, False])
     completed = Completed(predicted, np.zeros(1), np.array(band), np.zeros((3, 1), np.float32))
     assert completed.mean(chosen) == pytest.approx(predicted[band[0]])
+
+
+@pytest.mark.parametrize("codes", [[0, 2, 5, 6], [5, 0, 6, 2], [5, 0, 5, 2]])
+def test_cluster_sums_are_in_the_order_of_their_codes(codes):
+    values = np.arange(8.0).reshape(4, 2)
+    np.testing.assert_array_equal(cluster_sums(values, np.array(codes)), pd.DataFrame(values).groupby(codes).sum())

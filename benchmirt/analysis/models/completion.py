@@ -41,8 +41,7 @@ class Completed:
         if self.band is None:
             sums = counts @ centred
         else:
-            order = np.argsort(self.band, kind="stable")  # `cluster_sums` leaves bands of one item where they lie.
-            sums = cluster_sums(counts.T[order], self.band[order]).T @ centred + counts @ self.residuals
+            sums = cluster_sums(counts.T, self.band).T @ centred + counts @ self.residuals
         sums *= ratio(1, counts.sum(1, keepdims=True), 0.0).astype(sums.dtype)
         return np.asarray(sums)
 
