@@ -12,6 +12,7 @@ from benchmirt.analysis.benchmarks.correlations import Pairs
 from benchmirt.analysis.benchmarks.facets import MAX_AGREEMENT, Facets
 from benchmirt.analysis.benchmarks.neighbours import RELIABLE, ClaimTest, Neighbours
 from benchmirt.analysis.benchmarks.precision import information_curves, informative_range
+from benchmirt.analysis.dimensions.carriers import MIN_LOADING
 from benchmirt.analysis.dimensions.rotation import loadings_of, response_variances
 from benchmirt.analysis.items.table import MODELS_TO_ACCUSE
 from benchmirt.analysis.models.comparison import smallest_gap
@@ -22,7 +23,6 @@ from benchmirt.data.batches import per_part
 from benchmirt.data.parts import Part, varies
 from benchmirt.posterior.solution import Solution
 
-MIN_LOADING = 0.1  # Explains 1% of an item's variance.
 SECOND_LOADING = 0.5  # Of the largest; a smaller one does not make a benchmark mixed.
 ENOUGH_FAMILIES = 20  # A bootstrap of fewer is too narrow, so normal theory then sets a floor.
 SAMPLE_ITEMS = 200  # Enough to average over.

@@ -1,14 +1,18 @@
 """The `benchmarks` table: a row per benchmark, or part of one, and dimension."""
 
+import numpy as np
 import pandas as pd
 
 from benchmirt.analysis.benchmarks.profiles import Profile
-from benchmirt.common.arrays import Z95
+from benchmirt.common.arrays import Z95, Array
 from benchmirt.common.flags import Flagged
 from benchmirt.posterior.solution import Solution
 
 
-def benchmark_table(solution: Solution, profiles: list[Profile], items: pd.DataFrame, column: str = "") -> Flagged:
+def benchmark_table(
+    solution: Solution, profiles: list[Profile], items: pd.DataFrame, empty: Array, column: str = ""
+) -> Flagged:
+    """Nothing correlates with a dimension that is `empty`."""
     uninformative = items["uninformative"].to_numpy()
     rows, flags = [], []
     for profile in profiles:
@@ -34,12 +38,9 @@ def benchmark_table(solution: Solution, profiles: list[Profile], items: pd.DataF
         for d, (loading, se) in enumerate(zip(profile.loading, profile.loading_se, strict=True)):
             row = {"dimension": solution.dimensions[d], "label": solution.provenance.labels[d], "loading": loading}
             row |= {"loading_low": loading - Z95 * se, "loading_high": loading + Z95 * se}
-            with_abilities = profile.with_abilities
-            row |= {
-                "correlation": with_abilities.correlation[d],
-                "correlation_low": with_abilities.low[d],
-                "correlation_high": with_abilities.high[d],
-            }
+            found = profile.with_abilities
+            figures = {"correlation": found.correlation, "correlation_low": found.low, "correlation_high": found.high}
+            row |= {name: np.nan if empty[d] else values[d] for name, values in figures.items()}
             by = (
                 {f"item_{column}" if column in (*row, *repeated, "flags", "verdict") else column: part.value}
                 if column

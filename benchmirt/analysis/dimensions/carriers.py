@@ -12,6 +12,7 @@ from benchmirt.posterior.parameters import Posterior
 
 SALIENT = 0.5  # Of the dimension's largest loading; a smaller one is a side effect.
 MIN_PURE = 2
+MIN_LOADING = 0.1  # Explains 1% of an item's variance.
 LEAST, STRONG = 0.3, 0.4  # The usual bounds for a loading that counts at all, and for one that names a factor.
 
 
@@ -20,12 +21,14 @@ class Carriers:
     """`loadings` and `carries` are (parts, dims). The parts are benchmarks, or a lone benchmark's categories.
 
     A dimension that no parts have to themselves may be a contrast, and `opposes` marks the parts at its other pole.
+    `empty` (dims,) marks those that were asked for, and on which the scores do not differ.
     """
 
     parts: list[Part]
     loadings: Array
     carries: Array
     opposes: Array
+    empty: Array
 
     def of(self, dimension: int) -> list[Part]:
         """The strongest first."""
@@ -59,4 +62,6 @@ def find_carriers(posterior: Posterior, responses: Responses) -> Carriers:
     # A lone carrier has the dimension to itself only if nothing else loads on it as much.
     best = (loadings * carries).max(0)
     carries |= (carries.sum(0) < MIN_PURE) & (loadings > 0) & (loadings >= np.maximum(best, SALIENT * loadings.max(0)))
-    return Carriers(parts, loadings, carries, opposes)
+    faint = (np.abs(loadings).max(0) < MIN_LOADING) & (min(loadings.shape) > 1)
+    has_styles = posterior.n_dims > posterior.levels.n_abilities  # A style moves items, and no benchmark as a whole.
+    return Carriers(parts, loadings, carries & ~faint, opposes & ~faint, faint & (not has_styles))

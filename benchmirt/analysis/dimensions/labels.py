@@ -84,7 +84,9 @@ def label_dimensions(carriers: Carriers, responses: Responses) -> list[str]:
     for n, (loadings, carries) in enumerate(zip(carriers.loadings.T, carriers.carries.T, strict=True)):
         parts, weights = carriers.of(n), sorted(loadings[carries] ** 2, reverse=True)
         names.append(_names(responses, parts))
-        if len(carriers.parts) == 1 or not parts:
+        if carriers.empty[n]:
+            labels.append("empty")
+        elif len(carriers.parts) == 1 or not parts:
             labels.append(f"answer pattern {n + 1}")
         else:
             labels.append(_label(responses, parts, weights, len(carriers.parts)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import answers, board, long_table, one_ability, quiet_fit, warned
+from helpers import answers, board, long_table, one_ability, one_ability_study, quiet_fit, warned
 
 import benchmirt
 from benchmirt import InputError
@@ -69,7 +69,18 @@ def test_a_label_is_no_wider_than_its_carriers():
 
 def test_a_dimension_with_no_salient_loading_cannot_be_named():
     loadings = np.array([[0.8, 0.1, 0.0], [0.7, 0.25, 0.0], [0.2, 0.24, 0.0], [0.6, 0.0, 0.45]])
-    assert Carriers([None] * 4, loadings, loadings > 0, loadings < 0).nameable.tolist() == [True, False, True]
+    assert Carriers([None] * 4, loadings, loadings > 0, loadings < 0, None).nameable.tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_no_benchmark_names_or_carries_an_empty_dimension(seed, tmp_path):
+    fit = quiet_fit(one_ability_study(60, [80] * 6, seed)[0], dims=3)
+    dimensions, table = fit.dimensions(), fit.benchmarks()
+    assert dimensions.label.tolist() == ["general", "empty 1", "empty 2"]
+    assert (dimensions.carriers != "").tolist() == [True, False, False]
+    assert (table.correlation.notna() == (table.dimension == "d1")).all()
+    assert "plain scores" not in " ".join(repr(fit).split())
+    fit.report(tmp_path)
 
 
 def test_the_one_axis_that_is_left_of_two_is_the_general_one(monkeypatch):
