@@ -64,6 +64,21 @@ def styled_study(n_models=60, n_items=80, seed=0):
     return pd.concat(frames, ignore_index=True), ability, style
 
 
+def mixed_study():
+    """Every likelihood, with gaps and benchmarks of unequal size."""
+    rng, _, logits = one_ability(80, 150)
+    latent = logits + rng.logistic(size=logits.shape)
+    frame = pd.concat(
+        [
+            long_table(latent[:, :60] > 0, "binary", claims="x"),
+            long_table(np.digitize(latent[:, 60:90], [-2, -0.5, 0.5, 2]) + 1, "grades", claims="x"),
+            long_table((0.5 + latent[:, 90:120] / 8).clip(0, 1), "overlap", claims="y"),
+            long_table(rng.binomial(4, 1 / (1 + np.exp(-logits[:, 120:]))) / 4, "passes", claims="y", trials=4),
+        ]
+    )
+    return frame[rng.random(len(frame)) > 0.1]
+
+
 def experiment(gains, n_items, n_trials=1, seed=0):
     """`gains` has logits by (model, prompt). Each variant also has strengths of its own, which its trials share."""
     rng, frames = np.random.default_rng(seed), []

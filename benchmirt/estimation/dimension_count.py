@@ -147,9 +147,8 @@ def _fit_half(task: tuple[Problem, State | None], _: np.random.Generator) -> tup
 
 def _try(keep: Array, halves: list[Problem], targets: Sequence[Targets], earlier: Halves | None = None) -> Halves:
     tasks = list(zip(halves, earlier.states if earlier else (None, None), strict=True))
-    states, fits, reliabilities = zip(
-        *refit_all("", tasks, _fit_half, cells=halves[0].usual_cells).results, strict=True
-    )
+    refits = refit_all("", tasks, _fit_half, cells=halves[0].usual_cells, on_gpu=halves[0].on_gpu)
+    states, fits, reliabilities = zip(*refits.results, strict=True)
     both = np.all([half.responses.answered.sum(1) > 0 for half in halves], axis=0)
     both |= both.sum() <= fits[0].shape[1]
     one, other = (ability[both] - ability[both].mean(0) for ability in fits)

@@ -25,13 +25,15 @@ def refit_all(
     fit_one: Callable[[Task, np.random.Generator], tuple[Result, bool]],
     seed: Sequence[int] = (0,),
     cells: float = 0,
+    on_gpu: bool = False,
 ) -> Refits[Result]:
     """`fit_one` returns its result and whether it converged.
 
     Each task has a generator of its own, so the results are the same on any number of cores. `cells` is as in
-    `in_threads`.
+    `in_threads`. Fits `on_gpu` take turns in this process, since every other would hold its own share of the GPU.
     """
     generators = np.random.default_rng(seed).spawn(len(tasks))
-    results = in_workers(lambda n: fit_one(tasks[n], generators[n]), len(tasks), cells)
+    shared = in_workers(lambda n: fit_one(tasks[n], generators[n]), len(tasks), cells)
+    results = map(fit_one, tasks, generators) if on_gpu else shared
     done = [result for _, result in zip(track(tasks, stage) if stage else tasks, results, strict=True)]
     return Refits([result for result, _ in done], sum(not converged for _, converged in done))

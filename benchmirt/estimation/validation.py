@@ -52,7 +52,8 @@ def cross_validate(
         predictors = _fits(problem, dims, specs) | _baselines(problem)
         rows, stopped = [], []
         for name in track(list(predictors), "Validating"):
-            refits = refit_all("", range(folds), partial(_hold_out, responses, fold_of, predictors[name]))
+            hold_out = partial(_hold_out, responses, fold_of, predictors[name])
+            refits = refit_all("", range(folds), hold_out, on_gpu=problem.on_gpu)
             predicted, observed, agreements = (
                 np.concatenate(part) for part in zip(*chain(*refits.results), strict=True)
             )

@@ -1,7 +1,7 @@
 """Borrowing the libraries' global settings for a fit, and giving them back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from threadpoolctl import threadpool_limits
 
@@ -28,28 +28,51 @@ def check_device(name: str) -> None:
 def isolated(seed: int = 0, device: str = "cpu", method: str = "natural") -> Iterator[None]:
     """One thread, since threads spin when cores are shared."""
     keep_freed_memory()
-    in_torch = method != "natural" or device.startswith("cuda")
-    with _private_torch(seed, device) if in_torch else nullcontext(), threadpool_limits(1):
+    with ExitStack() as stack:
+        if method != "natural" or device.startswith("cuda"):
+            stack.enter_context(_private_torch(seed))
+        if device.startswith("cuda"):
+            stack.enter_context(_private_gpu(seed, device))
+        stack.enter_context(threadpool_limits(1))
         yield
 
 
 @contextmanager
-def _private_torch(seed: int, device: str) -> Iterator[None]:
+def _private_torch(seed: int) -> Iterator[None]:
     """With a random state and a parameter store of its own."""
     import pyro
     import torch
 
     threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
-    gpus = [torch.device(device)] if device.startswith("cuda") else []
     try:
-        with torch.random.fork_rng(gpus), pyro.get_param_store().scope(), torch.no_grad():
+        with torch.random.fork_rng([]), pyro.get_param_store().scope(), torch.no_grad():
             torch.set_num_threads(1)
             torch.set_default_dtype(torch.float32)
             torch.default_generator.manual_seed(seed)
-            for gpu in gpus:
-                with torch.cuda.device(gpu):
-                    torch.cuda.manual_seed(seed)
             yield
     finally:
         torch.set_num_threads(threads)
         torch.set_default_dtype(dtype)
+
+
+@contextmanager
+def _private_gpu(seed: int, device: str) -> Iterator[None]:
+    """In full single precision. Programs that run language models often ask for less, which hides a round's gain."""
+    import torch
+
+    matmul = torch.backends.cuda.matmul
+    # Torch 2.9 has a new switch, and refuses to read the old one once that is used.
+    switch, full = ("fp32_precision", "ieee") if hasattr(matmul, "fp32_precision") else ("allow_tf32", False)
+    before = getattr(matmul, switch)
+    try:
+        setattr(matmul, switch, full)
+        with torch.random.fork_rng([device]), torch.cuda.device(device), torch.autocast("cuda", enabled=False):
+            torch.cuda.manual_seed(seed)
+            yield
+    except torch.cuda.OutOfMemoryError as error:
+        raise InputError(
+            f"{option('device', device)}: the GPU ran out of memory. Free some, leave out models or benchmarks, or use "
+            f"{option('device', 'cpu')}."
+        ) from error
+    finally:
+        setattr(matmul, switch, before)

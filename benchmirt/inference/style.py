@@ -40,6 +40,13 @@ def _components(problem: Problem, residuals: list[tuple[Tile, PerCell]], n: int)
     return values[::-1][:n], (before.T @ vectors)[:, ::-1][:, :n]
 
 
+def with_random_signs(residuals: list[tuple[Tile, PerCell]]) -> list[tuple[Tile, PerCell]]:
+    """A cell gets the same sign however the tiles are cut, and so on any device."""
+    ends = np.cumsum([tile.n_cells for tile, _ in residuals])
+    drawn = np.split(np.random.default_rng(0).integers(2, size=ends[-1], dtype=np.int8), ends[:-1])
+    return [(tile, cells * tile.beside(SIGNS[own])) for (tile, cells), own in zip(residuals, drawn, strict=True)]
+
+
 def _fitted_freedom(problem: Problem, state: State) -> float:
     """The degrees of freedom that an item's fit has taken from its residuals."""
     return len(state.item) - float((state.group_inverse[0] * problem.sums(state.item_cov)).sum() / problem.sizes.sum())
@@ -60,12 +67,8 @@ def find_style(problem: Problem, state: State, least: int, most: int) -> Array:
     ]
     values, vectors = _components(problem, residuals, most)
     if most > least:
-        rng = np.random.default_rng(0)
-        flipped = [
-            (tile, cells * tile.beside(SIGNS[rng.integers(2, size=len(cells), dtype=np.int8)]))
-            for tile, cells in residuals
-        ]
-        chance = _components(problem, flipped, most)[0][0] * n_models / (n_models - _fitted_freedom(problem, state))
+        chance = _components(problem, with_random_signs(residuals), most)[0][0]
+        chance *= n_models / (n_models - _fitted_freedom(problem, state))
         vectors = vectors[:, : max(int((values > MARGIN * chance).sum()), least)]
     return np.asarray((vectors * np.sqrt(n_models)).clip(-3, 3), float)
 

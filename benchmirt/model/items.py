@@ -15,7 +15,7 @@ def centred(problem: Problem, free: Tensor, size: int) -> Tensor:
     item = torch.nn.functional.pad(free, (size - free.shape[1], 0), value=1.0)
     target = average_item(item.shape[1]) if problem.averages is None else problem.averages
     of_item, shares = torch.as_tensor(problem.benchmark_of, device=item.device), problem.tensor(problem.item_share)
-    averages = item.new_zeros(len(problem.sizes), size).index_add(0, of_item, item * shares[:, None])
+    averages = item.new_zeros(len(problem.sizes), size).index_put((of_item,), item * shares[:, None], accumulate=True)
     return item - (averages - problem.tensor(target))[of_item]
 
 

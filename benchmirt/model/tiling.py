@@ -12,14 +12,15 @@ from benchmirt.model.likelihoods.base import Likelihood
 from benchmirt.model.observations import MIN_CHUNK_ITEMS, JoinedTile, SparseTile, Tile
 
 # A tile's few working arrays should stay in a CPU's cache; a GPU wants few, large operations.
+# Sparse tiles stay small there too, since torch copies each cell's features.
 TILE_CELLS = {"cpu": 2**19, "cuda": 2**24}
 BATCH_CELLS, BATCH_ITEMS = 2**18, 2048
 JOINED_CELLS = 2**14  # On fewer, the calls cost as much as the arithmetic.
 
 
 def cut_tiles(responses: Responses, likelihoods: tuple[Likelihood, ...], device: str) -> Iterator[Tile]:
-    cells = TILE_CELLS[device.partition(":")[0]]
     for n, (block, likelihood) in enumerate(zip(responses.blocks, likelihoods, strict=False)):
+        cells = TILE_CELLS["cpu" if block.is_sparse else device.partition(":")[0]]
         room, n_items = max(block.sample_size(cells) // max(len(block.rows), 1), MIN_CHUNK_ITEMS), len(block.scores)
         n_tiles = max(round(n_items / room), 1) if n_items else 0
         for k in range(n_tiles):

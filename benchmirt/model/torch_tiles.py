@@ -1,11 +1,13 @@
 """A tile whose cells are in torch: for the Pyro model, and for the solver on a GPU."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import pyro
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from benchmirt.common.arrays import Array
 from benchmirt.model.likelihoods.base import Terms
@@ -55,13 +57,22 @@ class SparseTorchTile(TorchTile):
     def pair(self, of_items: Tensor, of_models: Tensor) -> Tensor:
         return (of_items[:, self.item] * of_models[:, self.column]).sum(0)[:, None]
 
+    @cached_property
+    def _by_model(self) -> Tensor:
+        return self.column.argsort(stable=True)
+
+    def _sums(self, groups: Tensor, n_groups: int, others: Tensor, of_others: Array, cells: Tensor) -> Array:
+        """Over sorted `groups`. On a GPU `index_add` adds in any order, and a fit would not repeat."""
+        starts, table = torch.searchsorted(groups, torch.arange(n_groups).to(groups)), self.beside(of_others).T
+        sums = embedding_bag(others, table.contiguous(), starts, mode="sum", per_sample_weights=cells)
+        return sums.T.contiguous().numpy(force=True)
+
     def item_sums(self, of_models: Array, cells: Tensor) -> Array:
-        sums = cells.new_zeros(len(of_models), self.n_items)
-        return sums.index_add_(1, self.item, self.beside(of_models)[:, self.column] * cells).numpy(force=True)
+        return self._sums(self.item, self.n_items, self.column, of_models, cells)
 
     def model_sums(self, of_items: Array, cells: Tensor) -> Array:
-        sums = cells.new_zeros(len(of_items), len(self.weight))
-        return sums.index_add_(1, self.column, self.beside(of_items)[:, self.item] * cells).numpy(force=True)
+        order = self._by_model
+        return self._sums(self.column[order], len(self.weight), self.item[order], of_items, cells[order])
 
     def observe(self, name: str, logits: Tensor, auxiliary: Tensor, observed: bool) -> None:
         super().observe(name, logits, auxiliary if len(auxiliary) == 1 else auxiliary[self.item], observed)

@@ -18,7 +18,7 @@ from benchmirt import Spec
 from benchmirt.data.designs import make_design
 from benchmirt.inference.natural import own_terms, sweep
 from benchmirt.inference.start import cold_state, solve, with_items
-from benchmirt.inference.style import with_style
+from benchmirt.inference.style import with_random_signs, with_style
 from benchmirt.model import cell_kernels, observations, tiling
 from benchmirt.model.likelihoods import binomial
 from benchmirt.model.likelihoods.base import Cells
@@ -119,6 +119,16 @@ def test_a_whole_fit_on_the_torch_path_is_the_same(monkeypatch):
         plain = quiet_fit(frame, dims=1)
     assert compiled._solution.posterior.levels.n_styles >= 2
     np.testing.assert_allclose(*(fit.predict(frame).predicted for fit in (plain, compiled)), atol=0.005)
+
+
+def test_the_signs_behind_the_number_of_styles_do_not_depend_on_the_tiles():
+    tiles = problem_of((one_ability_study(45, [150, 7])[0], {}), 1).tiles
+    whole, cut = (
+        with_random_signs([(chunk, np.ones(chunk.n_cells)) for tile in tiles for chunk in tile.chunks(n_cells)])
+        for n_cells in (10**6, 1000)
+    )
+    assert len(cut) > len(whole)
+    np.testing.assert_array_equal(*(np.concatenate([cells for _, cells in own]) for own in (whole, cut)))
 
 
 def test_a_default_analysis_loads_no_torch(tmp_path):

@@ -9,7 +9,7 @@ import pyro
 import pytest
 import torch
 from elbo import compare_objectives, objectives_of, private_pyro
-from helpers import abilities, answers, long_table, one_ability, quiet_fit, styled_study
+from helpers import abilities, answers, long_table, mixed_study, one_ability, quiet_fit, styled_study
 
 import benchmirt
 from benchmirt import InputError, Spec
@@ -28,18 +28,7 @@ from benchmirt.posterior.curves import SOFTENING
 
 @pytest.fixture(scope="module")
 def mixed():
-    """Every likelihood, with gaps and benchmarks of unequal size."""
-    rng, _, logits = one_ability(80, 150)
-    latent = logits + rng.logistic(size=logits.shape)
-    frame = pd.concat(
-        [
-            long_table(latent[:, :60] > 0, "binary", claims="x"),
-            long_table(np.digitize(latent[:, 60:90], [-2, -0.5, 0.5, 2]) + 1, "grades", claims="x"),
-            long_table((0.5 + latent[:, 90:120] / 8).clip(0, 1), "overlap", claims="y"),
-            long_table(rng.binomial(4, 1 / (1 + np.exp(-logits[:, 120:]))) / 4, "passes", claims="y", trials=4),
-        ]
-    )
-    return benchmirt.read(frame[rng.random(len(frame)) > 0.1])
+    return benchmirt.read(mixed_study())
 
 
 @pytest.mark.parametrize(

@@ -108,9 +108,9 @@ class Graded(Likelihood):
         item, level = torch.repeat_interleave(cells.ends.diff()), cells.data[0].long()
         cuts, constants = mean.new_tensor(_table(auxiliary))
         above, below = between_terms(cuts[item, level], cuts[item, level + 1], mean, inflation)
-        sums = mean.new_zeros(len(auxiliary), len(self.levels), 5)
-        for row, each in enumerate((above.gradient, above.curvature, below.gradient, below.curvature, 1)):
-            sums[..., row].index_put_((item, level), cells.weight * each, accumulate=True)
+        each = above.gradient, above.curvature, below.gradient, below.curvature, torch.ones_like(mean)
+        sums = mean.new_zeros(len(auxiliary), len(self.levels), len(each))
+        sums.index_put_((item, level), torch.stack(each, 1) * cells.weight[:, None], accumulate=True)
         terms = combine(above, below, constants[item, level])
         return terms._replace(auxiliary=_by_gaps(sums.numpy(force=True), auxiliary))
 
