@@ -1,6 +1,7 @@
 """A GPU against the CPU. These are skipped where torch finds none."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -69,14 +70,15 @@ def test_nuts_reaches_the_solvers_abilities(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(("switch", "low"), [("fp32_precision", "tf32"), ("allow_tf32", True)])
-def test_a_callers_low_precision_is_neither_used_nor_changed(monkeypatch, switch, low):
-    frame = styled_study(n_models=128, n_items=256)[0]
+def test_a_callers_low_precision_is_neither_used_nor_changed(request, switch, low):
+    frame, matmul = styled_study(n_models=128, n_items=256)[0], torch.backends.cuda.matmul
     plain, random_state = predicted(frame, "cuda", dims=1), torch.cuda.get_rng_state()
-    monkeypatch.setattr(torch.backends.cuda.matmul, switch, low)
+    request.addfinalizer(partial(setattr, matmul, switch, getattr(matmul, switch)))
+    setattr(matmul, switch, low)
     np.testing.assert_array_equal(predicted(frame, "cuda", dims=1), plain)
     with torch.autocast("cuda"):
         np.testing.assert_array_equal(predicted(frame, "cuda", dims=1), plain)
-    assert getattr(torch.backends.cuda.matmul, switch) == low
+    assert getattr(matmul, switch) == low
     assert torch.cuda.get_rng_state().equal(random_state)
 
 

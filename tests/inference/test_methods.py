@@ -1,6 +1,8 @@
 """The three methods fit one model."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -19,6 +21,7 @@ from benchmirt.inference.natural import ascent, climb
 from benchmirt.inference.natural.priors import centre_items
 from benchmirt.inference.natural.sweep import Round, sweep
 from benchmirt.inference.potential import Potential
+from benchmirt.inference.runtime import isolated
 from benchmirt.inference.start import solve
 from benchmirt.model.definition import IrtModel
 from benchmirt.model.guide import Guide
@@ -259,3 +262,18 @@ def test_a_fit_that_is_cut_short_says_so(monkeypatch):
 def test_a_missing_gpu_is_a_clear_error(mixed):
     with pytest.raises(InputError, match="no such GPU"):
         benchmirt.fit(mixed, device=f"cuda:{torch.cuda.device_count()}")
+
+
+def test_a_gpus_precision_is_given_back_and_its_lack_of_memory_explained(monkeypatch, request):
+    """With a stand-in for the GPU's own calls, so that it runs anywhere."""
+    stand_ins = {"device": lambda _: nullcontext(), "get_rng_state": str, "set_rng_state": lambda *_: None}
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    matmul = torch.backends.cuda.matmul
+    switch, low = ("fp32_precision", "tf32") if hasattr(matmul, "fp32_precision") else ("allow_tf32", True)
+    request.addfinalizer(partial(setattr, matmul, switch, getattr(matmul, switch)))
+    setattr(matmul, switch, low)
+    with pytest.raises(InputError, match="GPU ran out of memory"), isolated(device="cuda"):
+        assert getattr(matmul, switch) in ("ieee", False)
+        raise torch.cuda.OutOfMemoryError
+    assert getattr(matmul, switch) == low
