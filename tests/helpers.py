@@ -64,6 +64,13 @@ def styled_study(n_models=60, n_items=80, seed=0):
     return pd.concat(frames, ignore_index=True), ability, style
 
 
+def broken_run_study():
+    """The styled study, in which the ablest model scores 0 on one benchmark."""
+    frame, ability, _ = styled_study()
+    frame.loc[(frame.model == f"m{ability.argmax():03d}") & (frame.benchmark == "b0"), "score"] = 0
+    return frame
+
+
 def mixed_study():
     """Every likelihood, with gaps and benchmarks of unequal size."""
     rng, _, logits = one_ability(80, 150)

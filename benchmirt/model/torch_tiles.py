@@ -50,32 +50,43 @@ class SparseTorchTile(TorchTile):
     item: Tensor
     column: Tensor
 
+    @cached_property
+    def _item_ends(self) -> Tensor:
+        return _ends(self.item, self.n_items)
+
     @property
     def ends(self) -> Array:
-        return torch.searchsorted(self.item, torch.arange(self.n_items + 1).to(self.item)).numpy(force=True)
+        return self._item_ends.numpy(force=True)
 
     def pair(self, of_items: Tensor, of_models: Tensor) -> Tensor:
         return (of_items[:, self.item] * of_models[:, self.column]).sum(0)[:, None]
 
     @cached_property
-    def _by_model(self) -> Tensor:
-        return self.column.argsort(stable=True)
+    def _by_model(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The cells' order by model; and in that order, the models' ends and the cells' items."""
+        columns, order = self.column.sort(stable=True)
+        return order, _ends(columns, len(self.weight)), self.item[order]
 
-    def _sums(self, groups: Tensor, n_groups: int, others: Tensor, of_others: Array, cells: Tensor) -> Array:
-        """Over sorted `groups`. On a GPU `index_add` adds in any order, and a fit would not repeat."""
-        starts, table = torch.searchsorted(groups, torch.arange(n_groups).to(groups)), self.beside(of_others).T
-        sums = embedding_bag(others, table.contiguous(), starts, mode="sum", per_sample_weights=cells)
+    def _sums(self, ends: Tensor, others: Tensor, of_others: Array, cells: Tensor) -> Array:
+        """Between the `ends`. On a GPU `index_add` adds in any order, and a fit would not repeat."""
+        table = self.beside(of_others).T.contiguous()
+        sums = embedding_bag(others, table, ends[:-1], mode="sum", per_sample_weights=cells)
         return sums.T.contiguous().numpy(force=True)
 
     def item_sums(self, of_models: Array, cells: Tensor) -> Array:
-        return self._sums(self.item, self.n_items, self.column, of_models, cells)
+        return self._sums(self._item_ends, self.column, of_models, cells)
 
     def model_sums(self, of_items: Array, cells: Tensor) -> Array:
-        order = self._by_model
-        return self._sums(self.column[order], len(self.weight), self.item[order], of_items, cells[order])
+        order, ends, items = self._by_model
+        return self._sums(ends, items, of_items, cells[order])
 
     def observe(self, name: str, logits: Tensor, auxiliary: Tensor, observed: bool) -> None:
         super().observe(name, logits, auxiliary if len(auxiliary) == 1 else auxiliary[self.item], observed)
+
+
+def _ends(groups: Tensor, n_groups: int) -> Tensor:
+    """Of the runs in sorted `groups`."""
+    return torch.searchsorted(groups, torch.arange(n_groups + 1).to(groups))
 
 
 def in_torch(tile: Tile, device: str) -> TorchTile:

@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import abilities, answers, holding_sparse, long_table, mixed_study, one_ability, quiet_fit, styled_study
+from helpers import (
+    abilities,
+    answers,
+    broken_run_study,
+    holding_sparse,
+    long_table,
+    mixed_study,
+    one_ability,
+    quiet_fit,
+    styled_study,
+)
 
 import benchmirt
 from benchmirt import Spec
@@ -20,19 +30,13 @@ def predicted(frame, device, **options):
     return quiet_fit(frame, device=device, **options).predict(frame).predicted.to_numpy()
 
 
-def with_a_broken_run():
-    frame, ability, _ = styled_study()
-    frame.loc[(frame.model == f"m{ability.argmax():03d}") & (frame.benchmark == "b0"), "score"] = 0
-    return frame
-
-
 @pytest.mark.parametrize("layout", [nullcontext, holding_sparse])
 @pytest.mark.parametrize(
     ("study", "spec"),
     [
         (mixed_study, Spec(guessing={"binary": 0.2})),
         (mixed_study, Spec(structure="bifactor")),
-        (with_a_broken_run, Spec(dims=2)),
+        (broken_run_study, Spec(dims=2)),
     ],
     ids=["every score", "bifactor", "style"],
 )

@@ -11,7 +11,7 @@ import pyro
 import pytest
 import torch
 from elbo import compare_objectives, objectives_of, private_pyro
-from helpers import abilities, answers, long_table, mixed_study, one_ability, quiet_fit, styled_study
+from helpers import abilities, answers, broken_run_study, long_table, mixed_study, one_ability, quiet_fit, styled_study
 
 import benchmirt
 from benchmirt import InputError, Spec
@@ -191,8 +191,7 @@ def test_nuts_refuses_large_data(suite):
 
 
 def test_the_pyro_model_predicts_as_the_fit_does():
-    frame, ability, _ = styled_study()
-    frame.loc[(frame.model == f"m{ability.argmax():03d}") & (frame.benchmark == "b0"), "score"] = 0
+    frame = broken_run_study()
     fit = quiet_fit(frame, dims=1)
     assert fit._solution.set_aside.sum() == 1
     expected = fit.predict(frame).groupby(["benchmark", "model"]).predicted.mean().unstack().to_numpy()
