@@ -1,7 +1,7 @@
 """The findings that matter most, chosen and ordered."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
@@ -154,13 +154,18 @@ def _what_votes_measure(analysis: Analysis) -> Iterator[Finding]:
     blocks = analysis.solution.responses.blocks
     for n, (profile, block) in enumerate(zip(analysis.profiles(), blocks, strict=True)):
         if block.votes and block.judge in (HUMAN, ""):
-            others = analysis.pairs().of_part(n).dropna()
-            others = others[
-                others["other"].isin([other.name for other in blocks if other.benchmark != block.benchmark])
-            ]
+            pairs, elsewhere = analysis.pairs(), [other.benchmark != block.benchmark for other in blocks]
+            others, ran = pairs.of_part(n).dropna(), pairs.scores.answered > 0
+            others = others[others["other"].isin([other.name for other in compress(blocks, elsewhere)])]
             if len(others):
-                figures = {"closest": others.iloc[0].to_dict(), "furthest": others.iloc[-1].to_dict()}
-                yield Finding("votes_measure", figures | {"shares": profile.shares}, benchmark=block.name)
+                figures = {
+                    "closest": others.iloc[0].to_dict(),
+                    "furthest": others.iloc[-1].to_dict(),
+                    "shares": profile.shares,
+                    "n_rated": profile.n_models,
+                    "n_joined": int(ran[ran[:, n]][:, elsewhere].any(1).sum()),
+                }
+                yield Finding("votes_measure", figures, benchmark=block.name)
     yield from (finding for finding in analysis.voting if finding.kind == "grades_and_votes")
 
 

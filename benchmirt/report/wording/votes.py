@@ -79,7 +79,12 @@ def _votes_measure(finding: Finding) -> str:
     if furthest != closest and furthest["high"] > closest["correlation"]:
         text += " That order may be chance."
     if not math.isnan(shared):
-        text += f" The benchmarks predict about {shared:.0%} of their variance, and {specific:.0%} is their own."
+        text += (
+            f" Among all {finding['n_rated']:,} rated models, about {shared:.0%} of the votes' variance is shared with "
+            f"the benchmarks, and {specific:.0%} is their own."
+        )
+        if finding["n_joined"] < finding["n_rated"]:
+            text += f" These shares are extrapolated from the {finding['n_joined']:,} that also ran a benchmark."
     return text
 
 

@@ -131,6 +131,17 @@ def test_a_judges_grades_are_held_against_peoples_votes():
     assert found["correlation"] == pytest.approx(TRUTH.corr(flattered), abs=0.04)
 
 
+@pytest.mark.parametrize("n_joined", [150, 75])
+def test_the_votes_shares_are_said_to_be_those_among_all_rated_models(n_joined):
+    frame, truth = one_ability_study(150, [120] * 3)
+    strength = 0.6 * truth + np.random.default_rng(1).normal(0, 0.3, len(truth))
+    fit = quiet_fit([frame[frame.model.isin(truth.index[:n_joined])], battles(60_000, truth=strength)], dims=1)
+    shared, text = fit.benchmarks().set_index("benchmark").shared["arena"], " ".join(repr(fit).split())
+    assert shared == pytest.approx(truth.corr(strength) ** 2, abs=0.07)
+    assert f"Among all 150 rated models, about {shared:.0%} of" in text
+    assert (f"extrapolated from the {n_joined} " in text) == (n_joined < 150)
+
+
 def test_votes_place_models_that_ran_no_benchmark():
     frame, truth = one_ability_study(60, [80] * 3)
     fit = quiet_fit([frame[frame.model < "m040"], battles(20_000, truth=0.6 * truth)], resamples=10)
